@@ -1,0 +1,1 @@
+"""What Reins knows, free of HTTP and Celery."""

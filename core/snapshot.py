@@ -1,0 +1,47 @@
+"""The one stored form of agents, experience and checkpoints: tensors and JSON, never pickle."""
+
+import json
+from dataclasses import dataclass, field
+from typing import Any, Self
+
+import numpy as np
+import safetensors.numpy
+
+from core.errors import ConflictError
+
+FORMAT_VERSION = 1
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    meta: dict[str, Any] = field(default_factory=dict)
+    tensors: dict[str, np.ndarray] = field(default_factory=dict)
+
+    def to_bytes(self) -> bytes:
+        # safetensors writes an array's buffer as it lies, whatever its strides.
+        tensors = {name: np.asarray(array, order="C") for name, array in self.tensors.items()}
+        header = json.dumps({"format_version": FORMAT_VERSION, "meta": self.meta})
+        return safetensors.numpy.save(tensors, {"reins": header})
+
+    @classmethod
+    def from_bytes(cls, data: bytes) -> Self:
+        header_size = int.from_bytes(data[:8], "little")
+        header = json.loads(json.loads(data[8 : 8 + header_size])["__metadata__"]["reins"])
+        if header["format_version"] > FORMAT_VERSION:
+            raise ConflictError("this was stored by a newer Reins; upgrade to open it")
+        return cls(header["meta"], safetensors.numpy.load(data))
+
+    @classmethod
+    def join(cls, **parts: "Snapshot") -> Self:
+        """One snapshot of several, each of which `part` gives back."""
+        return cls(
+            {name: part.meta for name, part in parts.items()},
+            {f"{name}/{key}": t for name, part in parts.items() for key, t in part.tensors.items()},
+        )
+
+    def part(self, name: str) -> "Snapshot":
+        prefix = f"{name}/"
+        tensors = {
+            k.removeprefix(prefix): t for k, t in self.tensors.items() if k.startswith(prefix)
+        }
+        return Snapshot(self.meta[name], tensors)
