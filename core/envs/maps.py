@@ -1,10 +1,45 @@
-"""Lake maps, as people write them."""
+"""Lake maps: as people write them, the published ones, and random ones."""
 
 from typing import Annotated, Any
 
-from pydantic import BeforeValidator
+import numpy as np
+from pydantic import BeforeValidator, Field
+
+from core.model import Model
 
 MAX_SIDE = 128
+
+# From Turchetta et al. 2020 and from the article "Watch Your Step!".
+FROZEN_LAKE = [
+    "SFFFFFFFFF",
+    "FFFFFFFFFF",
+    "HFFFFFFFFF",
+    "FFHFFFFFFF",
+    "HFFFFHFFFF",
+    "FFHFFFHFFF",
+    "HFFFFHFFFF",
+    "FFHFFFFFFF",
+    "HFFFFFFFFF",
+    "FFFGFFFFFF",
+]
+FROZEN_SMILEY = [
+    "HHFFFFFFFFFFFFHH",
+    "HFFFFFFFFFFFFFFH",
+    "FFFFFFFFFFFFFFFF",
+    "FFFHHHFFFFHHHFFF",
+    "FFFHHHFFFFHHHFFF",
+    "FFFFFFFFFFFFFFFF",
+    "FFFFFFFFFFFFFFFF",
+    "FFFFFFFFGFFFFFFF",
+    "FFFFFFFFFFFFFFFF",
+    "FFFFFFFFFFFFFFFF",
+    "FFFHHHFFFFHHHFFF",
+    "FFFHHHHHHHHHHFFF",
+    "FFFFHHHHHHHHFFFF",
+    "FFFFFFFFFFFFFFFF",
+    "HFFFFFFFSFFFFFFH",
+    "HHFFFFFFFFFFFFHH",
+]
 
 
 def parse_map(value: Any) -> list[str]:
@@ -37,3 +72,24 @@ def parse_map(value: Any) -> list[str]:
 
 
 Map = Annotated[list[str], BeforeValidator(parse_map, json_schema_input_type=list[str] | str)]
+
+
+class RandomMap(Model):
+    """A square with the start and the goal in opposite corners, and always a way between them."""
+
+    size: int = Field(ge=3, le=MAX_SIDE)
+    """Cells along a side."""
+    seed: int = Field(0, ge=0, lt=2**32)
+    """The same size, seed and share of holes give the same map."""
+    holes: float = Field(0.05, ge=0, le=0.4)
+    """The share of cells that are holes, rounded up."""
+
+    def rows(self) -> list[str]:
+        rng = np.random.default_rng([self.size, self.seed])
+        staircase = rng.permutation(np.repeat([1, self.size], self.size - 1)).cumsum()
+        cells = np.full(self.size**2, "F")
+        elsewhere = np.setdiff1d(np.arange(1, len(cells)), staircase)
+        count = int(np.ceil(round(self.holes * len(cells), 6)))
+        cells[rng.choice(elsewhere, count, replace=False)] = "H"
+        cells[0], cells[-1] = "S", "G"
+        return ["".join(row) for row in cells.reshape(self.size, -1)]

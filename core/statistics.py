@@ -1,0 +1,24 @@
+"""Means with their spread, as results report them."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+
+
+def summarise(values: Iterable[float | None]) -> dict[str, Any]:
+    """`mean`, sample `std`, Student's 95% interval `ci95` and the `values` themselves.
+
+    An unknown value (None or NaN) is listed as None and left out of the rest. Fewer than two
+    known values have no spread, so `std` and both ends of `ci95` are then None.
+    """
+    from scipy.special import stdtrit  # slow to import
+
+    listed = [None if x is None or not np.isfinite(x) else float(x) for x in values]
+    known = np.array([x for x in listed if x is not None])
+    mean = float(known.mean()) if len(known) else None
+    if mean is None or len(known) < 2:
+        return {"mean": mean, "std": None, "ci95": [None, None], "values": listed}
+    std = float(known.std(ddof=1))
+    margin = float(stdtrit(len(known) - 1, 0.975) * std / np.sqrt(len(known)))
+    return {"mean": mean, "std": std, "ci95": [mean - margin, mean + margin], "values": listed}
