@@ -49,17 +49,21 @@ class Agent(ABC):
         """The environment in which this agent is scored."""
         return self.task.make(render=render)
 
+    def summary(self) -> dict[str, Any]:
+        return self._identity() | self.details()
+
     def snapshot(self) -> Snapshot:
-        meta = {
+        meta = self._identity() | {"action_bins": self.actions.bins, "facts": self.facts}
+        return Snapshot(meta, self.weights)
+
+    def _identity(self) -> dict[str, Any]:
+        return {
             "algorithm": self.algorithm,
             "env": self.task.env,
             "env_kwargs": self.task.kwargs,
             "observation_space": self.observations.description,
             "action_space": self.actions.description,
-            "action_bins": self.actions.bins,
-            "facts": self.facts,
         }
-        return Snapshot(meta, self.weights)
 
     @classmethod
     def restore(cls, snapshot: Snapshot) -> Self:

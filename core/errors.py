@@ -23,3 +23,21 @@ class EnvError(ReinsError):
     """An environment raised, or returned something that cannot be learned from."""
 
     code = "environment_error"
+
+
+class LimitError(InvalidError):
+    code = "limit_exceeded"
+
+
+class KeyReusedError(ConflictError):
+    code = "idempotency_key_reused"
+
+
+class QueueFullError(ReinsError):
+    code = "queue_full"
+
+
+class SetupError(ReinsError):
+    """The installation's settings or database need the operator's attention."""
+
+    code = "bad_setup"

@@ -5,11 +5,8 @@ from typing import Any
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, model_validator
 
-
-def fold(value: Any) -> Any:
-    """Text as it is compared: in lower case, with no space around it."""
-    return value.strip().lower() if isinstance(value, str) else value
-
+from core.errors import InvalidError
+from core.names import fold
 
 Folded = BeforeValidator(fold)
 """Annotates a choice of names, so that it may be typed in any letter case."""
@@ -24,7 +21,7 @@ def fold_keys(data: Any, names: Any) -> Any:
     for key, value in data.items():
         name = key if key in names else spellings.get(fold(key), key)
         if name in folded:
-            raise ValueError(f"'{name}' is given twice, in different spellings; keep one")
+            raise InvalidError(f"'{name}' is given twice, in different spellings; keep one")
         folded[name] = value
     return folded
 

@@ -5,16 +5,18 @@ import importlib
 import importlib.metadata
 import importlib.util
 import os
+import sys
 import warnings
 from dataclasses import dataclass, field
 from functools import cache
+from pathlib import Path
 from typing import Any, Self
 
 import gymnasium as gym
-import numpy as np
 from gymnasium.envs.registration import EnvSpec
 from pydantic import ValidationError
 
+from core.envs.limit import StepLimit
 from core.envs.options import options_model
 from core.envs.spaces import Actions, Description, Observations, describe
 from core.errors import InvalidError
@@ -42,6 +44,9 @@ def registered() -> dict[str, EnvSpec]:
     os.environ.setdefault("SDL_AUDIODRIVER", "dummy")
     os.environ.setdefault("PYGAME_HIDE_SUPPORT_PROMPT", "1")
     listed = os.environ.get("REINS_ENV_MODULES", "").replace(",", " ").split()
+    if listed:
+        # Last, so that an operator's own `api` or `core` folder cannot stand in for ours.
+        sys.path.append(str(Path.cwd()))
     for module in ["core.envs.lakes", *listed]:
         importlib.import_module(module)
     for plugin in importlib.metadata.entry_points(group="gymnasium.envs"):
@@ -50,13 +55,18 @@ def registered() -> dict[str, EnvSpec]:
     return {name: spec for name, spec in gym.registry.items() if _usable(spec)}
 
 
-def find(name: str) -> str:
-    """The catalogue's spelling of an id."""
+def spelling(name: str) -> str | None:
+    """The catalogue's spelling of an id that may be in another letter case."""
     if name in registered():
         return name
+    return next((known for known in registered() if fold(known) == fold(name)), None)
+
+
+def find(name: str) -> str:
+    """As `spelling`, but a miss is an error that names the likeliest mend."""
+    if known := spelling(name):
+        return known
     spellings = {fold(known): known for known in registered()}
-    if fold(name) in spellings:
-        return spellings[fold(name)]
     family = fold(name).rpartition("-v")[0] or fold(name)
     if versions := [s for key, s in spellings.items() if key.rpartition("-v")[0] == family]:
         newest = max(versions, key=lambda known: registered()[known].version or 0)
@@ -109,18 +119,16 @@ class Task:
         env = gym.make(spec, -1, disable_env_checker=True, **self.kwargs, **rendering)
         own = getattr(env.unwrapped, "step_limit", None) if spec.namespace == "reins" else None
         limit = step_limit or own or spec.max_episode_steps or DEFAULT_STEP_LIMIT
-        return gym.wrappers.TimeLimit(env, limit)
+        return StepLimit(env, limit)
 
     def shape(self) -> Shape:
-        """The spaces and limits, read from an environment that has taken one step."""
+        """The spaces and limits. The API asks for these, so the environment is never stepped."""
         field = "env_kwargs" if self.kwargs else "env"
         try:
             with warnings.catch_warnings(action="ignore"), self.make() as env:
                 observations, actions = describe(env.observation_space), describe(env.action_space)
                 Observations(observations)
-                first = Actions(actions)
-                env.reset(seed=0)
-                env.step(first.values(np.zeros((1, first.parts), int))[0])
+                Actions(actions)
                 limit = env.get_wrapper_attr("_max_episode_steps")
         except InvalidError as error:
             raise InvalidError(f"{field}: {self.env} cannot be used: {error}") from None
