@@ -1,0 +1,70 @@
+"""Parts of the observation space, bounded by linear conditions."""
+
+from collections.abc import Sequence
+from typing import Annotated, Self
+
+import numpy as np
+from pydantic import Field, model_validator
+
+from core.envs.spaces import LARGEST_NUMBER, MAX_FEATURES
+from core.model import Model
+
+Number = Annotated[float, Field(ge=-LARGEST_NUMBER, le=LARGEST_NUMBER)]
+
+
+class Condition(Model):
+    """Holds when the weighted sum of the flattened observation is strictly within the bounds."""
+
+    weights: list[Number] = Field(min_length=1, max_length=MAX_FEATURES)
+    """One for each number of the flattened observation, in which a Discrete value is one-hot."""
+    above: Number | None = None
+    """The sum must be greater than this."""
+    below: Number | None = None
+    """The sum must be less than this."""
+
+    @model_validator(mode="after")
+    def _bounded(self) -> Self:
+        if self.above is None and self.below is None:
+            raise ValueError("a condition needs a bound; give `above`, `below` or both")
+        if self.above is not None and self.below is not None and self.above >= self.below:
+            raise ValueError(
+                "nothing is both above `above` and below `below`; for either side, give two regions"
+            )
+        return self
+
+
+Region = Annotated[list[Condition], Field(min_length=1, max_length=64)]
+"""Conditions that all hold."""
+
+Regions = Annotated[list[Region], Field(max_length=64)]
+"""Any one of them is enough."""
+
+
+class Zone:
+    """A union of regions, laid out so that one product tests every condition."""
+
+    def __init__(self, regions: Sequence[Region]) -> None:
+        rows: list[np.ndarray] = []
+        bounds: list[float] = []
+        self._masks = []
+        for region in regions:
+            first = len(rows)
+            for condition in region:
+                for sign, bound in ((1, condition.above), (-1, condition.below)):
+                    if bound is not None:
+                        rows.append(sign * np.array(condition.weights))
+                        bounds.append(sign * bound)
+            self._masks.append(sum(256**row for row in range(first, len(rows))))
+        self._weights, self._bounds = np.array(rows), np.array(bounds)
+
+    def contains(self, features: np.ndarray) -> bool:
+        return bool(self._masks) and self._any_region(self._weights.dot(features))
+
+    def contains_choice(self, index: int) -> bool:
+        """As `contains`, for the one-hot features of a Discrete observation."""
+        return bool(self._masks) and self._any_region(self._weights[:, index])
+
+    def _any_region(self, sums: np.ndarray) -> bool:
+        # This runs at every step, and integer masks cost a fraction of NumPy's reductions.
+        holding = int.from_bytes((sums > self._bounds).tobytes(), "little")
+        return any(holding & mask == mask for mask in self._masks)
