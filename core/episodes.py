@@ -1,18 +1,91 @@
 """Whole episodes, played in lockstep so that one forward pass serves them all."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cached_property
+from itertools import count
+from typing import Any, Self
 
 import gymnasium as gym
 import numpy as np
 
 from core.agent import Agent, CommandedAgent
+from core.envs.spaces import LARGEST_NUMBER
+from core.errors import EnvError, ReinsError
+from core.snapshot import Snapshot
+
+DRAWS_AHEAD = 128
 
 
 @dataclass(frozen=True)
 class Episodes:
-    returns: np.ndarray
-    lengths: np.ndarray
+    """Episodes in flat arrays: `each` has a row an episode, and `steps` has them end to end."""
+
+    each: dict[str, np.ndarray]
+    steps: dict[str, np.ndarray]
+
+    def __len__(self) -> int:
+        return len(self.lengths)
+
+    @property
+    def lengths(self) -> np.ndarray:
+        return self.each["length"]
+
+    @cached_property
+    def ends(self) -> np.ndarray:
+        return self.lengths.cumsum()
+
+    @property
+    def starts(self) -> np.ndarray:
+        return self.ends - self.lengths
+
+    @property
+    def returns(self) -> np.ndarray:
+        return np.add.reduceat(self.steps["reward"], self.starts)
+
+    def take(self, picked: np.ndarray) -> Self:
+        lengths = self.lengths[picked]
+        rows = np.arange(lengths.sum()) + np.repeat(self.ends[picked] - lengths.cumsum(), lengths)
+        return type(self)(
+            {name: column[picked] for name, column in self.each.items()},
+            {name: column[rows] for name, column in self.steps.items()},
+        )
+
+    @classmethod
+    def join(cls, parts: Sequence[Self]) -> Self:
+        return cls(
+            {name: np.concatenate([p.each[name] for p in parts]) for name in parts[0].each},
+            {name: np.concatenate([p.steps[name] for p in parts]) for name in parts[0].steps},
+        )
+
+    def snapshot(self) -> Snapshot:
+        return Snapshot.join(each=Snapshot({}, self.each), steps=Snapshot({}, self.steps))
+
+    @classmethod
+    def restore(cls, snapshot: Snapshot) -> Self:
+        return cls(snapshot.part("each").tensors, snapshot.part("steps").tensors)
+
+
+@contextmanager
+def blaming_the_environment() -> Iterator[None]:
+    """Report whatever an environment raises as its own fault."""
+    try:
+        yield
+    except ReinsError:
+        raise
+    except Exception as error:
+        raise EnvError(f"the environment raised {type(error).__name__}: {error}") from error
+
+
+def require_finite(values: np.ndarray, what: str) -> np.ndarray:
+    if not np.abs(values).max() <= LARGEST_NUMBER:
+        culprit = values[~(np.abs(values) <= LARGEST_NUMBER)][0]
+        raise EnvError(
+            f"the environment returned {culprit} in {what};"
+            f" it must give finite numbers within ±{LARGEST_NUMBER:g}"
+        )
+    return values
 
 
 def play(
@@ -21,23 +94,53 @@ def play(
     seeds: Sequence[int],
     commands: np.ndarray | None = None,
     greedy: bool = False,
+    record: bool = False,
+    watch: Callable[[gym.Env], Any] | None = None,
 ) -> Episodes:
-    """One episode in each environment. Its seed alone settles its start and its action draws."""
-    starts = [env.reset(seed=int(seed))[0] for env, seed in zip(envs, seeds, strict=True)]
-    numbers = np.stack([agent.observations.numbers(start) for start in starts])
+    """One episode in each environment. Its seed alone settles its start and its action draws.
+
+    Gives each episode's `length`, whether it `terminated`, its `final` observation and each step's
+    `reward`. With `record`, also each step's observation `numbers`, `command` and `choice`. With
+    `watch`, also what it read from the environment after each step, as `watched`.
+    """
+    observations, actions = agent.observations, agent.actions
+    with blaming_the_environment():
+        starts = [env.reset(seed=int(seed))[0] for env, seed in zip(envs, seeds, strict=True)]
+        numbers = require_finite(observations.stack(starts), "an observation")
     dice = [np.random.default_rng([int(seed), 1]) for seed in seeds]
-    returns, lengths = np.zeros(len(envs)), np.zeros(len(envs), int)
-    live = np.arange(len(envs))
-    while len(live):
-        uniforms = None if greedy else np.stack([dice[i].random(agent.actions.parts) for i in live])
-        choices = agent.actions.choose(agent.probabilities(numbers, commands), uniforms)
-        steps = [envs[i].step(a) for i, a in zip(live, agent.actions.values(choices), strict=True)]
-        rewards = np.array([step[1] for step in steps], float)
-        returns[live] += rewards
-        lengths[live] += 1
-        going = np.array([not (step[2] or step[3]) for step in steps])
-        numbers = np.stack([agent.observations.numbers(step[0]) for step in steps])[going]
+    live, playing = np.arange(len(envs)), list(envs)
+    terminated, final = np.zeros(len(envs), bool), np.zeros_like(numbers)
+    ticks: list[dict[str, Any]] = []
+    for tick in count():
+        if tick % DRAWS_AHEAD == 0:
+            draws = np.stack([dice[i].random((DRAWS_AHEAD, actions.parts)) for i in live], 1)
+        uniforms = None if greedy else draws[tick % DRAWS_AHEAD]
+        choices = actions.choose(agent.probabilities(numbers, commands), uniforms)
+        with blaming_the_environment():
+            steps = [env.step(a) for env, a in zip(playing, actions.values(choices), strict=True)]
+            seen, earned, ended, cut, _ = zip(*steps, strict=True)
+            following = require_finite(observations.stack(seen), "an observation")
+            rewards = require_finite(np.array(earned, float).reshape(len(live)), "a reward")
+        ticks.append({"episode": live, "reward": rewards})
+        if record:
+            ticks[-1].update(numbers=numbers, command=commands, choice=choices)
+        if watch:
+            ticks[-1]["watched"] = [watch(env) for env in playing]
+        numbers = following
         if commands is not None and isinstance(agent, CommandedAgent):
-            commands = agent.advance(commands, rewards)[going]
-        live = live[going]
-    return Episodes(returns, lengths)
+            commands = agent.advance(commands, rewards)
+        if any(ended) or any(cut):
+            terminated[live], final[live] = ended, numbers
+            going = ~np.logical_or(ended, cut)
+            if not going.any():
+                break
+            live, numbers, draws = live[going], numbers[going], draws[:, going]
+            commands = None if commands is None else commands[going]
+            playing = [envs[i] for i in live]
+    columns = {name: np.concatenate([tick[name] for tick in ticks]) for name in ticks[0]}
+    owners = columns.pop("episode")
+    order = owners.argsort(kind="stable")
+    return Episodes(
+        {"length": np.bincount(owners), "terminated": terminated, "final": final},
+        {name: column[order] for name, column in columns.items()},
+    )

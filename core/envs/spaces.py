@@ -1,7 +1,7 @@
 """Observations and actions, between an environment, JSON and a network."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from types import ModuleType
 from typing import Any
 
@@ -128,6 +128,11 @@ class Observations:
             parts.append(np.ravel(part))
         return np.concatenate(parts, dtype=np.float32)
 
+    def stack(self, observations: Sequence[Any]) -> np.ndarray:
+        """The numbers [n, size] of n of an environment's own observations."""
+        rows = observations if self._paths == [()] else [self.numbers(o) for o in observations]
+        return np.array(rows, np.float32).reshape(len(rows), self.size)
+
     def parse(self, value: Any, name: str = "observation") -> list[float]:
         """The numbers of an observation sent as JSON."""
         return _parse(self.description, value, name)
@@ -175,6 +180,7 @@ class Actions:
             row[: len(part)] = part
         lacking = np.arange(self.options) >= self.counts[:, None]
         self._mask = np.where(lacking, -1e30, 0).astype(np.float32)
+        self.uniform = (~lacking / self.counts[:, None]).astype(np.float32)
         self._part_index = np.arange(self.parts)
 
     def split(self, xp: ModuleType, logits: Any) -> Any:

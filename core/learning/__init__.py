@@ -1,0 +1,1 @@
+"""Pieces of learning that are not particular to one algorithm."""

@@ -1,0 +1,104 @@
+"""Small networks with their gradients in NumPy. At this size autograd's overhead is most of it."""
+
+from collections.abc import Sequence
+from itertools import pairwise
+from types import ModuleType
+
+import numpy as np
+
+from core.agent import Array
+from core.envs.spaces import Actions
+from core.errors import ReinsError
+from core.snapshot import Snapshot
+
+Weights = dict[str, Array]
+
+
+class DivergedError(ReinsError):
+    code = "diverged"
+
+
+def mlp(xp: ModuleType, weights: Weights, name: str, x: Array, tape: list | None = None) -> Array:
+    """The layers `name.0`, `name.1` … with ReLU between. Each one's input is put on the `tape`."""
+    layer = 0
+    while (matrix := weights.get(f"{name}.{layer}.weight")) is not None:
+        if layer:
+            x = xp.maximum(x, xp.zeros_like(x[:1]))
+        if tape is not None:
+            tape.append(x)
+        x = x @ matrix + weights[f"{name}.{layer}.bias"]
+        layer += 1
+    return x
+
+
+def cross_entropy(
+    actions: Actions, logits: np.ndarray, choices: np.ndarray, smoothing: float = 0
+) -> tuple[float, np.ndarray]:
+    """The mean loss of `choices` [n, parts], and its gradient in the logits."""
+    slope = actions.probabilities(np, logits)
+    taken = np.arange(len(choices))[:, None], np.arange(actions.parts), choices
+    loss = -float(np.log(slope[taken] + 1e-30).sum()) / len(choices)
+    slope[taken] -= 1 - smoothing
+    slope -= smoothing * actions.uniform
+    return loss, slope.reshape(logits.shape) / len(choices)
+
+
+class Network:
+    """Named stacks of layers whose weights are views of one vector, so Adam takes few calls."""
+
+    def __init__(self, rng: np.random.Generator, **stacks: Sequence[int]) -> None:
+        shapes = {
+            f"{name}.{layer}.{kind}": shape
+            for name, sizes in stacks.items()
+            for layer, (inputs, outputs) in enumerate(pairwise(sizes))
+            for kind, shape in (("weight", (inputs, outputs)), ("bias", (outputs,)))
+        }
+        ends = np.cumsum([np.prod(shape) for shape in shapes.values()])
+        self._state = np.zeros((3, ends[-1]), np.float32)
+        self._gradient = np.zeros(ends[-1], np.float32)
+        self._updates = 0
+
+        def views(vector: np.ndarray) -> Weights:
+            parts = zip(shapes.items(), np.split(vector, ends[:-1]), strict=True)
+            return {name: part.reshape(shape) for (name, shape), part in parts}
+
+        self.weights, self.gradients = views(self._state[0]), views(self._gradient)
+        for name, matrix in self.weights.items():
+            if name.endswith("weight"):
+                matrix[:] = rng.normal(0, len(matrix) ** -0.5, matrix.shape)
+
+    def backward(self, name: str, tape: list, slope: np.ndarray) -> np.ndarray:
+        """Set a stack's gradients from the slope at its output. Gives that at its first layer's."""
+        ones = np.ones(len(slope), np.float32)
+        for layer in reversed(range(len(tape))):
+            np.matmul(tape[layer].T, slope, out=self.gradients[f"{name}.{layer}.weight"])
+            np.matmul(ones, slope, out=self.gradients[f"{name}.{layer}.bias"])
+            if layer:
+                slope = slope @ self.weights[f"{name}.{layer}.weight"].T
+                slope *= tape[layer] > 0
+        return slope
+
+    def descend(self, learning_rate: float) -> None:
+        """One step of Adam (Kingma and Ba, 2015) down the gradients last set."""
+        weights, mean, square = self._state
+        # The offset keeps an idle weight's moments from decaying into slow subnormal numbers.
+        gradient = self._gradient + 1e-15
+        self._updates += 1
+        mean += 0.1 * (gradient - mean)
+        square += 0.001 * (gradient * gradient - square)
+        rate = learning_rate * (1 - 0.999**self._updates) ** 0.5 / (1 - 0.9**self._updates)
+        weights -= rate * mean / (np.sqrt(square) + 1e-8)
+
+    def require_finite(self) -> None:
+        if not np.isfinite(self._state).all():
+            raise DivergedError(
+                "the network diverged: its weights are no longer finite; lower"
+                " params.learning_rate, or scale the environment's observations and rewards down"
+            )
+
+    def save(self) -> Snapshot:
+        return Snapshot({"updates": self._updates}, {"state": self._state.copy()})
+
+    def load(self, snapshot: Snapshot) -> None:
+        self._updates = snapshot.meta["updates"]
+        self._state[:] = snapshot.tensors["state"]

@@ -1,0 +1,82 @@
+"""The behaviour function: from an observation and a command to an action."""
+
+from functools import cached_property
+from types import ModuleType
+from typing import Any
+
+import numpy as np
+
+from core.agent import Array, CommandedAgent
+from core.learning.network import Weights, mlp
+
+INPUT_BOUND = 10.0
+NEAR_ZERO = 0.05
+HORIZON_LEEWAY = 1.5
+
+
+def gate(xp: ModuleType, weights: Weights, features: Array, commands: Array) -> tuple[Array, Array]:
+    """The classic preset's state layer (tanh) and command layer (sigmoid)."""
+    state = xp.tanh(mlp(xp, weights, "state", features))
+    return state, 0.5 + 0.5 * xp.tanh(0.5 * mlp(xp, weights, "command", commands))
+
+
+class UdrlAgent(CommandedAgent):
+    """Its `facts` are `preset`, `delayed_reward`, `return_cap`, the fast preset's `ambition`, and
+    once it is calibrated `calibration`, `best_command` and `trained_range`."""
+
+    algorithm = "udrl"
+
+    def inputs(self, xp: ModuleType, weights: Weights, numbers: Array, commands: Array) -> Array:
+        """What the fast preset's networks see."""
+        features = (self.observations.features(xp, numbers) - weights["centre"]) * weights["gain"]
+        scaled = commands * weights["command_gain"]
+        # The last few points and steps of a command decide when to stop, so they are magnified.
+        magnified = scaled / (abs(scaled) + NEAR_ZERO)
+        return xp.concat([features, scaled, magnified], -1).clip(-INPUT_BOUND, INPUT_BOUND)
+
+    def forward(self, xp: ModuleType, weights: Weights, numbers: Array, commands: Array) -> Array:
+        if self.facts["preset"] == "classic":
+            features = self.observations.features(xp, numbers)
+            state, command = gate(xp, weights, features, commands * weights["command_gain"])
+            return mlp(xp, weights, "policy", state * command)
+        outputs = mlp(xp, weights, "policy", self.inputs(xp, weights, numbers, commands))
+        width = self.actions.width
+        return outputs[:, :width] + self.facts["ambition"] * outputs[:, width:]
+
+    def advance(self, commands: np.ndarray, rewards: np.ndarray) -> np.ndarray:
+        remaining = np.empty_like(commands)
+        # An agent that was paid only at the end of its episodes has never seen its return run down.
+        remaining[:, 0] = commands[:, 0] - (0 if self.facts["delayed_reward"] else rewards)
+        remaining[:, 1] = np.maximum(commands[:, 1] - 1, 1)
+        if (cap := self.facts["return_cap"]) is not None:
+            remaining[:, 0] = np.minimum(remaining[:, 0], cap)
+        return remaining
+
+    @cached_property
+    def _calibration(self) -> dict[str, np.ndarray]:
+        rows = self.facts["calibration"]
+        return {name: np.array([row[name] for row in rows], float) for name in rows[0]}
+
+    def _suited_horizon(self, returns: np.ndarray) -> np.ndarray:
+        table = self._calibration
+        return np.interp(returns, table["desired_return"], table["desired_horizon"]).round()
+
+    def complete(self, commands: np.ndarray) -> np.ndarray:
+        returns, horizons = commands.T
+        returns = np.where(np.isnan(returns), self.facts["best_command"]["desired_return"], returns)
+        horizons = np.where(np.isnan(horizons), self._suited_horizon(returns), horizons)
+        return np.stack([returns, horizons], 1)
+
+    def trained_on(self, commands: np.ndarray) -> np.ndarray:
+        lowest, highest = self.facts["trained_range"]
+        return ((commands >= lowest) & (commands <= highest)).all(1)
+
+    def seen_to_do(self, commands: np.ndarray) -> np.ndarray:
+        returns, horizons = commands.T
+        lowest, highest = self.facts["calibrated_range"]
+        stretch = horizons / self._suited_horizon(returns)
+        suited = (stretch <= HORIZON_LEEWAY) & (stretch >= 1 / HORIZON_LEEWAY)
+        return suited & (returns >= lowest) & (returns <= highest)
+
+    def details(self) -> dict[str, Any]:
+        return {name: self.facts[name] for name in ("best_command", "calibration")}

@@ -1,0 +1,75 @@
+"""The environments of one job: guarded and shaped for training, plain for evaluation."""
+
+from collections.abc import Callable
+from operator import attrgetter
+
+import gymnasium as gym
+import numpy as np
+
+from core.episodes import Episodes, blaming_the_environment, play
+from core.safety.guard import Guard
+from core.safety.interventions import NONE, Intervention
+from core.udrl.agent import UdrlAgent
+from core.udrl.spec import UdrlJob
+
+
+class Arena:
+    """Episodes come with `failures`, their count in each, and `rescued`, a flag on each step."""
+
+    def __init__(self, spec: UdrlJob) -> None:
+        self.spec = spec
+        self._pools: dict[int | None, list[gym.Env]] = {}
+
+    def evaluate(self, agent: UdrlAgent, commands: np.ndarray, seeds: np.ndarray) -> Episodes:
+        """Episodes as a user would play them: no teacher, and the environment's own limit."""
+        return self._play(agent, commands, seeds, None, NONE)
+
+    def practise(
+        self, agent: UdrlAgent, commands: np.ndarray, seeds: np.ndarray, help: Intervention
+    ) -> Episodes:
+        params = self.spec.params
+        episodes = self._play(agent, commands, seeds, params.episode_limit, help)
+        rewards, last = episodes.steps["reward"], episodes.ends - 1
+        if params.timeout_reward is not None:
+            rewards[last[~episodes.each["terminated"]]] += params.timeout_reward
+        if params.delayed_reward:
+            returns = episodes.returns
+            rewards[:] = 0
+            rewards[last] = returns
+        if params.timeout_reward is not None or params.delayed_reward:
+            # A cut that settles the account is a true ending, with nothing to estimate beyond it.
+            episodes.each["terminated"][:] = True
+        return episodes
+
+    def _play(
+        self,
+        agent: UdrlAgent,
+        commands: np.ndarray,
+        seeds: np.ndarray,
+        limit: int | None,
+        help: Intervention,
+    ) -> Episodes:
+        envs = self._pool(limit, len(commands))
+        guards = [env for env in envs if isinstance(env, Guard)]
+        for guard in guards:
+            guard.intervention, guard.failures = help, 0
+        watch: Callable | None = attrgetter("rescued") if help.protects else None
+        episodes = play(agent, envs, seeds.tolist(), commands, record=True, watch=watch)
+        episodes.each["failures"] = np.array(
+            [guard.failures for guard in guards] or [0] * len(envs)
+        )
+        episodes.steps["rescued"] = episodes.steps.pop("watched", np.zeros(episodes.ends[-1], bool))
+        return episodes
+
+    def _pool(self, limit: int | None, count: int) -> list[gym.Env]:
+        pool, failure = self._pools.setdefault(limit, []), self.spec.params.failure
+        with blaming_the_environment():
+            while len(pool) < count:
+                env = self.spec.task.make(limit)
+                pool.append(Guard(env, failure) if failure or self.spec.params.teacher else env)
+        return pool[:count]
+
+    def close(self) -> None:
+        while self._pools:
+            for env in self._pools.popitem()[1]:
+                env.close()

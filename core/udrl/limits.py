@@ -1,0 +1,46 @@
+"""How much work fits one trainer step, counted and never timed, so that results repeat."""
+
+from itertools import pairwise
+from typing import Any
+
+from core.agent import Agent
+from core.envs.spaces import Actions, Observations
+from core.errors import InvalidError
+
+MOST_WEIGHTS = 5_000_000
+MOST_ENVS = 32
+STEPS_AT_ONCE = 16_000
+PRODUCTS_AT_ONCE = 4e9
+UPDATE_OVERHEAD = 2e6
+"""NumPy's fixed cost for one update, in multiplications."""
+
+
+def weight_count(params: Any, features: int, logits: int) -> int:
+    """About how many weights a job trains."""
+    if params.preset == "classic":
+        stacks = [[features, params.gate_size, *params.hidden_sizes, logits]]
+    else:
+        stacks = [[features + 4, *params.hidden_sizes, outputs] for outputs in (2 * logits, 2)]
+    return sum((inputs + 1) * outputs for sizes in stacks for inputs, outputs in pairwise(sizes))
+
+
+def episodes_at_once(usual_length: float) -> int:
+    return min(MOST_ENVS, int(STEPS_AT_ONCE / usual_length))
+
+
+def updates_at_once(params: Any, agent: Agent) -> int:
+    weights = weight_count(params, agent.observations.width, agent.actions.width)
+    # Adam costs each weight about as much as 32 more samples would.
+    return max(1, int(PRODUCTS_AT_ONCE / ((params.batch_size + 32) * weights + UPDATE_OVERHEAD)))
+
+
+def check(params: Any, observations: Observations, actions: Actions) -> None:
+    if (weights := weight_count(params, observations.width, actions.width)) > MOST_WEIGHTS:
+        raise InvalidError(
+            f"params.hidden_sizes: the networks would have {weights:,} weights, and the limit is"
+            f" {MOST_WEIGHTS:,}; use fewer or narrower layers"
+        )
+
+
+def memory_bytes(params: Any, observations: Observations, actions: Actions) -> int:
+    return 10**8

@@ -1,0 +1,71 @@
+"""The defaults of both presets."""
+
+from typing import Any
+
+from core.envs.catalogue import Shape
+
+FAST: dict[str, Any] = {
+    "hidden_sizes": [64, 64],
+    "learning_rate": 2e-3,
+    "batch_size": 256,
+    "episodes_per_round": 8,
+    "evaluate_every": 0,
+    "discount": 0.99,
+    "trace_decay": 0.9,
+    "ambition": 1.5,
+    "label_smoothing": 0.01,
+    "replay_rounds": 3,
+    "replay_ratio": 10.0,
+    "curiosity": 1.0,
+    "obedience_start": 0.3,
+    "obedience_share": 0.65,
+    "horizon_weight": 0.5,
+    "rescue_penalty": 0.1,
+}
+CLASSIC: dict[str, Any] = {
+    "hidden_sizes": [128, 128, 128],
+    "learning_rate": 3e-4,
+    "batch_size": 768,
+    "episodes_per_round": 20,
+    "evaluate_every": 10,
+    "rounds": 700,
+    "updates_per_round": 100,
+    "warm_up_episodes": 10,
+    "buffer_size": 500,
+    "last_few": 75,
+    "segments": "to_end",
+    "return_scale": 0.02,
+    "horizon_scale": 0.01,
+    "return_cap": None,
+    "gate_size": 64,
+}
+BOTH: dict[str, Any] = {
+    "total_steps": 500_000,
+    "evaluation_episodes": 16,
+    "calibration_share": 0.05,
+    "action_bins": 5,
+}
+
+BUDGETS: dict[str, dict[str, int]] = {
+    "Blackjack-v1": {"total_steps": 200_000},
+    "CliffWalking-v1": {"total_steps": 200_000, "episode_limit": 200},
+    "LunarLander-v3": {"total_steps": 1_000_000, "episode_limit": 500},
+    "LunarLanderContinuous-v3": {"total_steps": 1_000_000, "episode_limit": 500},
+}
+ARTICLE_LANDER = {
+    "total_steps": 5_000_000,
+    "episode_limit": 300,
+    "timeout_reward": -50.0,
+    "return_cap": 250.0,
+}
+
+
+def only_in_other(preset: str) -> set[str]:
+    return CLASSIC.keys() - FAST.keys() if preset == "fast" else FAST.keys() - CLASSIC.keys()
+
+
+def defaults(preset: str, env: str, shape: Shape, given: dict[str, Any]) -> dict[str, Any]:
+    common = BOTH | {"episode_limit": shape.step_limit} | BUDGETS.get(env, {})
+    if preset == "classic":
+        return common | CLASSIC | (ARTICLE_LANDER if env.startswith("LunarLander") else {})
+    return common | FAST

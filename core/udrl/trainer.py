@@ -1,0 +1,257 @@
+"""One UDRL job, a short step at a time: rounds of playing and fitting, then calibration."""
+
+from copy import deepcopy
+from dataclasses import asdict, dataclass, field, replace
+from typing import Any, Literal
+
+import numpy as np
+
+from core.episodes import Episodes
+from core.safety.plans import plan
+from core.snapshot import Snapshot
+from core.trainer import Outcome, Row, Trained
+from core.udrl import calibration, limits
+from core.udrl.agent import UdrlAgent
+from core.udrl.arena import Arena
+from core.udrl.calibration import Trials
+from core.udrl.champion import Champion
+from core.udrl.classic import Classic
+from core.udrl.fast import Fast
+from core.udrl.recipe import Recipe
+from core.udrl.spec import UdrlJob
+
+MOST_CHECKING = 0.2
+"""The share of its steps that a job may spend on finding out whether it has met its target."""
+
+
+@dataclass
+class State:
+    stage: Literal["practise", "fit", "evaluate", "calibrate", "done"] = "practise"
+    ticks: int = 0
+    steps: int = 0
+    rounds: int = 0
+    queue: list[list[float]] = field(default_factory=list)
+    """The stage's episodes still to play: desired return, desired horizon, and 1 if the best."""
+    trials: Trials = field(default_factory=list)
+    usual_length: float = 0
+    updates_owed: int = 0
+    updates_done: int = 0
+    row: Row = field(default_factory=dict)
+    baseline: list[float] = field(default_factory=list)
+    """The returns of the first round, whose actions are random."""
+    trained_range: list[list[float]] = field(default_factory=list)
+    training_failures: int = 0
+    evaluation_failures: int = 0
+    evaluation_steps: int = 0
+    target_reached: bool = False
+    use_champion: bool = False
+
+
+class UdrlTrainer:
+    def __init__(self, spec: UdrlJob, parent: Trained | None = None) -> None:
+        self.spec, self.shape = spec, spec.task.shape()
+        self.params: Any = spec.params  # prepared, so no default is left as None
+        params, shape = self.params, self.shape
+        blank = UdrlAgent(spec.task, *spec.spaces(shape), {}, params.facts())
+        preset = Fast if params.preset == "fast" else Classic
+        self.recipe: Recipe = preset(blank, params, np.random.default_rng(spec.seed))
+        self.arena, self.champion = Arena(spec), Champion()
+        self.teacher = plan(params.teacher or "none")
+        self.state = State(usual_length=params.episode_limit)
+        self.played: list[Episodes] = []
+        last_episode = min(shape.step_limit, params.total_steps // 4)
+        self.learning_steps = (
+            int(params.total_steps * (1 - params.calibration_share)) - last_episode
+        )
+        if parent and parent.experience:
+            self.recipe.load(parent.experience.part("recipe"))
+            self.state = replace(self.state, **parent.experience.meta["state"])
+            for name, weights in self.recipe.agent.weights.items():
+                weights[:] = parent.agent.weights[name]
+
+    @property
+    def done(self) -> bool:
+        return self.state.stage == "done"
+
+    @property
+    def progress(self) -> float:
+        return 1.0 if self.done else self._learned * 0.95
+
+    @property
+    def _learned(self) -> float:
+        by_rounds = self.state.rounds / (self.params.rounds or np.inf)
+        return min(max(self.state.steps / max(self.learning_steps, 1), by_rounds), 1.0)
+
+    @property
+    def _agent(self) -> UdrlAgent:
+        agent = self.recipe.agent
+        return replace(agent, weights=self.champion.weights) if self.state.use_champion else agent
+
+    def step(self) -> list[Row]:
+        state = self.state
+        state.ticks += 1
+        rng = np.random.default_rng([self.spec.seed, state.ticks])
+        if state.stage == "practise" and not state.queue:
+            state.queue = np.column_stack(self.recipe.assign(rng, self._learned)).tolist()
+        if state.queue:
+            self._play_some(rng)
+        if state.queue:
+            return []
+        if state.stage == "practise":
+            self._remember()
+        # A diverging network is reported as such, not through a trail of overflow warnings.
+        with np.errstate(all="ignore"):
+            return {"fit": self._fit, "evaluate": self._judge, "calibrate": self._finish}[
+                state.stage
+            ](rng)
+
+    def _room(self, learning: bool) -> int:
+        """How many more episodes the budget is sure to hold."""
+        if learning:
+            return (self.learning_steps - self.state.steps) // self.params.episode_limit
+        return (self.params.total_steps - self.state.steps) // self.shape.step_limit
+
+    def _play_some(self, rng: np.random.Generator) -> None:
+        state, learning = self.state, self.state.stage == "practise"
+        count = max(1, min(limits.episodes_at_once(state.usual_length), self._room(learning)))
+        wave, state.queue = np.array(state.queue[:count]), state.queue[count:]
+        commands, seeds = wave[:, :2], rng.integers(2**62, size=len(wave))
+        if learning:
+            help = self.teacher.options[self.teacher.stage(self._learned)]
+            episodes = self.arena.practise(self._agent, commands, seeds, help)
+            episodes.each["at_top"] = wave[:, 2] > 0
+            self.played.append(episodes)
+            state.training_failures += int(episodes.each["failures"].sum())
+        else:
+            episodes = self.arena.evaluate(self._agent, commands, seeds)
+            state.trials += np.column_stack([commands, episodes.returns, episodes.lengths]).tolist()
+            state.evaluation_failures += int(episodes.each["failures"].sum())
+            state.evaluation_steps += int(episodes.ends[-1])
+        state.steps += int(episodes.ends[-1])
+        state.usual_length = float(episodes.lengths.mean())
+        if self._room(learning) < 1:
+            state.queue = []
+
+    def _remember(self) -> None:
+        state, episodes = self.state, Episodes.join(self.played)
+        self.played = []
+        returns, top, commands = (
+            episodes.returns,
+            episodes.each["at_top"],
+            episodes.steps["command"],
+        )
+        desired = commands[episodes.starts]
+        misses = np.abs(desired[:, 0] - returns)[~top]
+        stage = self.teacher.stage(self._learned)
+        self.champion.consider(self.recipe.agent.weights, returns[top], misses, stage)
+        state.baseline = state.baseline or returns.tolist()
+        seen = np.vstack([commands, *state.trained_range])
+        state.trained_range = [seen.min(0).tolist(), seen.max(0).tolist()]
+        state.row = {
+            "loss": 0.0,
+            "desired_return": float(desired[top, 0].mean()),
+            "desired_horizon": float(desired[top, 1].mean()),
+            "achieved_return": float(returns[top].mean()),
+            "achieved_length": float(episodes.lengths[top].mean()),
+            "command_miss": float(misses.mean()) if len(misses) else None,
+            "rescues": int(episodes.steps["rescued"].sum()) if self.params.teacher else None,
+            "training_failures": state.training_failures if self.params.failure else None,
+        }
+        state.updates_owed, state.updates_done = self.recipe.remember(episodes), 0
+        state.stage = "fit"
+
+    def _fit(self, rng: np.random.Generator) -> list[Row]:
+        state, params = self.state, self.params
+        at_once = limits.updates_at_once(params, self.recipe.agent)
+        updates = min(state.updates_owed - state.updates_done, at_once)
+        loss = self.recipe.learn(rng, updates, self._learned)
+        state.row["loss"] += loss * updates / state.updates_owed
+        state.updates_done += updates
+        if state.updates_done < state.updates_owed:
+            return []
+        state.rounds += 1
+        due = params.evaluate_every and state.rounds % params.evaluate_every == 0
+        promising = (
+            params.target_return is not None
+            and state.row["achieved_return"] >= params.target_return
+            and state.evaluation_steps <= MOST_CHECKING * state.steps
+        )
+        if (due or promising) and self._room(learning=True) > params.evaluation_episodes:
+            return self._evaluate()
+        return self._end_round()
+
+    def _evaluate(self) -> list[Row]:
+        best = self._ladder()[-1].tolist()
+        self.state.stage, self.state.queue = "evaluate", [best] * self.params.evaluation_episodes
+        return []
+
+    def _judge(self, rng: np.random.Generator) -> list[Row]:
+        if self.params.target_return is not None:
+            verdict = calibration.reaches(self.state.trials, self.params.target_return)
+            if verdict is None and self._room(learning=True) > 0:
+                return self._evaluate()
+            self.state.target_reached = bool(verdict)
+        return self._end_round()
+
+    def _end_round(self) -> list[Row]:
+        state = self.state
+        evaluated = float(np.array(state.trials)[:, 2].mean()) if state.trials else None
+        state.stage = "practise"
+        if not state.target_reached:
+            state.trials = []
+        if state.target_reached or self._learned == 1 or self._room(learning=True) < 1:
+            state.use_champion = not state.target_reached and self.champion.beats_the_latest
+            allowance = self.params.calibration_share * state.steps
+            state.stage, state.queue = "calibrate", calibration.schedule(self._ladder(), allowance)
+        row = {"step": state.steps, "round": state.rounds, **state.row}
+        return [row | {"evaluation_return": evaluated}]
+
+    def _ladder(self) -> np.ndarray:
+        return calibration.tidy(self.recipe.ladder(calibration.RUNGS))
+
+    def _finish(self, rng: np.random.Generator) -> list[Row]:
+        self.state.stage = "done"
+        self.arena.close()
+        return []
+
+    def outcome(self) -> Outcome:
+        state, target = self.state, self.params.target_return
+        measured = calibration.summarise(state.trials)
+        facts = self._agent.facts | measured | {"trained_range": state.trained_range}
+        weights = {name: array.copy() for name, array in self._agent.weights.items()}
+        carried = Snapshot({"baseline": state.baseline, "trained_range": state.trained_range})
+        trained = Trained(
+            replace(self._agent, weights=weights, facts=facts),
+            Snapshot.join(recipe=self.recipe.save(), state=carried),
+        )
+        counted = self.params.failure is not None
+        result = {
+            "agent_id": trained.id,
+            "steps": state.steps,
+            "rounds": state.rounds,
+            "mean_return": measured["mean_return"],
+            "best_command": measured["best_command"],
+            "target_reached": None if target is None else state.target_reached,
+            "training_failures": state.training_failures if counted else None,
+            "evaluation_failures": state.evaluation_failures if counted else None,
+        }
+        missed = None if state.target_reached else target
+        return Outcome(
+            result, [trained], calibration.warnings(state.trials, state.baseline, missed)
+        )
+
+    def save(self) -> Snapshot:
+        return Snapshot.join(
+            state=Snapshot(asdict(self.state)),
+            recipe=self.recipe.save(),
+            champion=self.champion.save(),
+            **({"played": Episodes.join(self.played).snapshot()} if self.played else {}),
+        )
+
+    def load(self, snapshot: Snapshot) -> None:
+        self.state = State(**deepcopy(snapshot.meta["state"]))
+        self.recipe.load(snapshot.part("recipe"))
+        self.champion.load(snapshot.part("champion"))
+        self.played = (
+            [Episodes.restore(snapshot.part("played"))] if "played" in snapshot.meta else []
+        )
