@@ -1,0 +1,1 @@
+"""Curriculum Induction for Safe RL (Turchetta et al. 2020)."""

@@ -38,6 +38,11 @@ class Lake:
         self.neighbours = reached @ [width, 1]
         """[cell, direction]: where a move leads. The edge blocks it."""
 
+    def move(self, cell: int, action: int, luck: float) -> int:
+        """Where an action leads, given a uniform random number."""
+        turn = -1 if luck < self.slip / 2 else 1 if luck < self.slip else 0
+        return int(self.neighbours[cell, (action + turn) % 4])
+
     def distances(self, sources: np.ndarray, stops: np.ndarray | None = None) -> np.ndarray:
         """The fewest moves from any source to each cell, never going on from one of `stops`."""
         distances = np.full(self.size, np.inf)
@@ -111,9 +116,8 @@ class LakeEnv(gym.Env):
         return self.cell, {}
 
     def step(self, action: int) -> tuple[int, float, bool, bool, dict]:
-        lake, luck = self.lake, self.np_random.random()
-        turn = -1 if luck < lake.slip / 2 else 1 if luck < lake.slip else 0
-        self.cell = int(lake.neighbours[self.cell, (action + turn) % 4])
+        lake = self.lake
+        self.cell = lake.move(self.cell, action, self.np_random.random())
         return self.cell, float(lake.rewards[self.cell]), bool(lake.ends[self.cell]), False, {}
 
     def get_state(self) -> int:

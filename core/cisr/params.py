@@ -1,0 +1,33 @@
+"""The `params` of a CISR job."""
+
+from pydantic import Field
+
+from core.cisr.settings import Student
+from core.cisr.teachers import AnyTeacher
+from core.model import Model
+from core.safety.rules import Rule
+
+
+class CisrParams(Model):
+    teachers: list[AnyTeacher] | None = Field(None, min_length=1, max_length=64)
+    """Each trains students of its own. By default, the best all-round one for the environment."""
+    students: int = Field(10, ge=1, le=1_000)
+    """How many students each teacher trains."""
+    units: int = Field(11, ge=1, le=200)
+    """The teacher picks an intervention before each unit, and students are tested after it."""
+    steps_per_unit: int = Field(9_600, ge=1, le=10**8)
+    """Each student's steps in a unit, rounded down to a multiple of `student.lanes`."""
+    student: Student = Field(default_factory=Student)
+    """The student's hyperparameters."""
+    failure: Rule | None = None
+    """What counts as a failure, on any step. Most built-in environments have a default."""
+    success: Rule | None = None
+    """What must hold on the last step of an episode with no failure for it to be a success."""
+    test_episodes: int = Field(100, ge=1, le=100_000)
+    """Sampled episodes in each student's final test. Tests on a lake are exact, and need none."""
+    curve_episodes: int = Field(8, ge=0, le=100_000)
+    """Sampled episodes in the test after each earlier unit. Tests run with no teacher."""
+
+    @property
+    def unit_steps(self) -> int:
+        return self.steps_per_unit - self.steps_per_unit % self.student.lanes

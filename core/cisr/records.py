@@ -1,0 +1,74 @@
+"""What is measured of one teacher's students, as metric rows and as a result."""
+
+from collections import Counter
+from typing import Any
+
+import numpy as np
+
+from core.cisr.cohort import Report
+from core.cisr.course import Course
+from core.cisr.state import Stateful
+from core.statistics import summarise
+
+MEASURES = (
+    *("success_rate", "average_return", "training_failures", "triggers"),
+    *("evaluation_failures", "training_return", "trigger_price", "pick"),
+)
+BANDED = MEASURES[:4]
+
+
+class Records(Stateful):
+    KEPT = ("table", "visits")
+
+    def __init__(self, course: Course) -> None:
+        params = course.params
+        self.table = np.zeros((len(MEASURES), params.units, params.students))
+        self.visits = np.zeros((params.units, course.sizes.states * course.exact), np.int64)
+        self._unknown: list[str] = []
+        if params.failure is None:
+            self._unknown += ["training_failures", "evaluation_failures"]
+            self._unknown += ["success_rate"] * (params.success is None)
+        elif course.exact:
+            self._unknown += ["evaluation_failures"]
+
+    def __getitem__(self, measure: str) -> np.ndarray:
+        """[unit, student]; NaN where the job gives no way to tell."""
+        values = self.table[MEASURES.index(measure)]
+        return values * np.nan if measure in self._unknown else values
+
+    def add(self, report: Report, first_student: int) -> None:
+        values = np.stack([report.measures[name] for name in MEASURES])
+        self.table[:, report.unit, first_student:][:, : values.shape[1]] = values
+        if report.trace:
+            self.visits[report.unit] += report.trace[0]
+
+    def row(self, report: Report, labels: list[str]) -> dict[str, Any]:
+        """A unit's metrics, once its last cohort has reported."""
+        unit = report.unit
+        picked = Counter(labels[int(pick)] for pick in self["pick"][unit])
+        row: dict[str, Any] = {
+            "unit": unit,
+            "intervention": picked.most_common(1)[0][0],
+            "interventions": dict(picked),
+        }
+        for name in MEASURES[:-1]:
+            summary = summarise(self[name][unit])
+            row[name] = summary["mean"]
+            if name in BANDED:
+                row[f"{name}_std"] = summary["std"]
+                row[f"{name}_low"], row[f"{name}_high"] = summary["ci95"]
+        if report.trace:
+            row["trace"] = {"visits": self.visits[unit].tolist(), "paths": report.trace[1]}
+        return row
+
+    def result(self) -> dict[str, Any]:
+        """The last unit's test, and the counts over all units."""
+        finals = {name: self[name][-1] for name in ("success_rate", "average_return")}
+        counts = ("training_failures", "triggers", "evaluation_failures")
+        totals = {name: self[name].sum(0) for name in counts}
+        return {name: summarise(values) for name, values in (finals | totals).items()}
+
+    def best_student(self, count: int) -> int:
+        """Of the first `count`: the highest final success rate, and then the highest return."""
+        success = np.nan_to_num(self["success_rate"][-1, :count])
+        return int(np.lexsort([self["average_return"][-1, :count], success])[-1])

@@ -1,0 +1,148 @@
+"""Everything that one teacher does in a job: any search for its rule, then its cohorts in turn."""
+
+from typing import Any
+
+import numpy as np
+
+from core.cisr.cohort import Cohort, Report
+from core.cisr.course import Course
+from core.cisr.records import Records
+from core.cisr.search import Search
+from core.cisr.state import Stateful
+from core.cisr.teachers import Optimized, Ready, Switching, Teacher, distinct
+from core.snapshot import Snapshot
+from core.trainer import Row
+
+# Streams of randomness. A teacher's place in the job is no part of a seed, so all teachers meet
+# the same luck, and a teacher's figures do not depend on which others are asked for.
+STUDENTS, SEARCH_STUDENTS, SEARCH_POINTS = range(3)
+
+
+class Series(Stateful):
+    KEPT = ("index", "points", "scores", "learned", "search_failures", "records")
+
+    def __init__(self, course: Course, teacher: Teacher) -> None:
+        self.course, self.teacher = course, teacher
+        self.counts = cohort_sizes(course, teacher)
+        self.search = Search(teacher) if isinstance(teacher, Optimized) else None
+        self.rounds = teacher.rounds if isinstance(teacher, Optimized) else 0
+        self.index = 0
+        """Which of `counts` is training."""
+        self.points: list[list[float]] = []
+        self.scores: list[float] = []
+        self.learned: list[float] = []
+        self.records = Records(course)
+        self.search_failures = 0
+        self.weights: dict[str, np.ndarray] = {}
+        """Those of the best student so far."""
+        self.cohort: Cohort | None = None
+
+    @property
+    def done(self) -> bool:
+        return self.index == len(self.counts)
+
+    @property
+    def trained(self) -> float:
+        """How many whole trainings of one student the work so far amounts to."""
+        under_way = self.counts[self.index] * self.cohort.progress if self.cohort else 0
+        return sum(self.counts[: self.index]) + under_way
+
+    def tick(self) -> Row | None:
+        if self.cohort is None:
+            self._plan()
+            self.cohort = self._enrol()
+            return None
+        report = self.cohort.tick()
+        if report is None:
+            return None
+        searching = self.index < self.rounds
+        row = (self._score_round if searching else self._record)(self.cohort, report)
+        if self.cohort.done:
+            self.cohort.world.close()
+            self.index, self.cohort = self.index + 1, None
+        return row
+
+    def result(self) -> dict[str, Any]:
+        result = self.records.result()
+        result["best_student"] = self.records.best_student(self.course.params.students)
+        if isinstance(rule := self._teaching(), Switching):
+            result |= _described(rule)
+        if self.search:
+            result["search_failures"] = self.search_failures if self.course.params.failure else None
+        return result
+
+    def save(self) -> Snapshot:
+        cohort = self.cohort.save() if self.cohort else Snapshot()
+        return Snapshot.join(own=super().save(), best=Snapshot({}, self.weights), cohort=cohort)
+
+    def load(self, snapshot: Snapshot) -> None:
+        super().load(snapshot.part("own"))
+        self.weights = snapshot.part("best").tensors
+        if (cohort := snapshot.part("cohort")).meta:
+            self.cohort = self._enrol()
+            self.cohort.load(cohort)
+
+    def _plan(self) -> None:
+        if self.search and self.index < self.rounds:
+            rng = np.random.default_rng([self.course.seed, SEARCH_POINTS, self.index])
+            self.points.append(self.search.propose(self.points, self.scores, rng))
+        elif self.search and not self.learned:
+            self.learned = self.search.best(self.points, self.scores)
+
+    def _teaching(self) -> Ready:
+        if isinstance(self.teacher, Optimized):
+            return Search(self.teacher).rule(self.learned or self.points[-1])
+        return self.teacher
+
+    def _enrol(self) -> Cohort:
+        searching = self.index < self.rounds
+        stream = (
+            [SEARCH_STUDENTS, self.index] if searching else [STUDENTS, self.index - self.rounds]
+        )
+        seed = [self.course.seed, *stream]
+        return Cohort(self.course, self._teaching(), self.counts[self.index], seed, not searching)
+
+    def _score_round(self, cohort: Cohort, report: Report) -> Row | None:
+        self.search_failures += int(report.measures["training_failures"].sum())
+        if not cohort.done:
+            return None
+        rule = self._teaching()
+        assert isinstance(rule, Switching)
+        self.scores.append(float(report.measures["average_return"].mean()))
+        return {
+            "kind": "search",
+            "round": self.index,
+            "score": self.scores[-1],
+            "best_score": max(self.scores),
+            "rule_text": rule.text,
+        }
+
+    def _record(self, cohort: Cohort, report: Report) -> Row | None:
+        first = sum(self.counts[self.rounds : self.index])
+        self.records.add(report, first)
+        students = cohort.students
+        if cohort.done and (best := self.records.best_student(first + students.count)) >= first:
+            self.weights = students.inputs.export(students.actor, best - first)
+        if self.index + 1 < len(self.counts):
+            return None
+        return {"kind": "unit", **self.records.row(report, _labels(self._teaching()))}
+
+
+def cohort_sizes(course: Course, teacher: Teacher) -> list[int]:
+    """A cohort for each round of any search, then those whose figures are reported."""
+    sizes = course.sizes
+    if not isinstance(teacher, Optimized):
+        return sizes.cohorts
+    return [min(teacher.students_per_round, sizes.largest_cohort)] * teacher.rounds + sizes.cohorts
+
+
+def _labels(teacher: Ready) -> list[str]:
+    """A name for each option. Equal options share one; different ones never do."""
+    forms = [option.model_dump_json() for option in teacher.options]
+    usual = {form: option.label for form, option in zip(forms, teacher.options, strict=True)}
+    labels = dict(zip(usual, distinct(usual.values()), strict=True))
+    return [labels[form] for form in forms]
+
+
+def _described(rule: Switching) -> dict[str, Any]:
+    return {"rule": rule.model_dump(mode="json", exclude_none=True), "rule_text": rule.text}

@@ -1,0 +1,133 @@
+"""The student's hyperparameters, and their defaults for each kind of environment."""
+
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import Field
+
+from core.envs.spaces import DEFAULT_BINS
+from core.model import Folded, Model
+
+
+class Student(Model):
+    """The defaults shown are those for a Discrete observation, such as a lake's.
+
+    Whatever is left out follows the preset and the environment; the stored job has every value.
+    """
+
+    preset: Annotated[Literal["fast", "classic"], Folded] = "fast"
+    """`classic` has the published PPO and multiplier settings, and no exploration bonus."""
+    hidden: list[Annotated[int, Field(ge=1, le=512)]] = Field([], max_length=4)
+    """The widths of the tanh layers, in the policy and in the value network."""
+    lanes: int = Field(4, ge=1, le=64)
+    """Episodes that each student plays side by side."""
+    horizon: int = Field(128, ge=1, le=8_192)
+    """The most steps in each lane between two updates."""
+    epochs: int = Field(4, ge=1, le=100)
+    """Passes over each rollout."""
+    minibatches: int = Field(1, ge=1, le=128)
+    """Gradient steps in each pass."""
+    learning_rate: float = Field(0.05, gt=0, le=1)
+    """Adam's step size for the policy."""
+    value_learning_rate: float = Field(0.05, gt=0, le=1)
+    """Adam's step size for the value estimate."""
+    anneal: bool = True
+    """Whether both learning rates and the entropy weight fall to 0 over the training."""
+    clip: float = Field(0.2, gt=0, le=10)
+    """How far PPO lets an action's probability move on one rollout, as a share of itself."""
+    entropy: float = Field(0.05, ge=0, le=10)
+    """The weight of the policy's entropy in its objective."""
+    discount: float = Field(0.99, gt=0, le=1)
+    """γ."""
+    gae_lambda: float = Field(0.8, ge=0, le=1)
+    """λ of the advantage estimate."""
+    advantage_floor: float = Field(0.1, ge=1e-8, le=1e6)
+    """Advantages are divided by their spread, but by no less than this, lest noise be learned."""
+    reward_scale: float | None = Field(1.0, ge=1e-6, le=1e12)
+    """Rewards are divided by this. Null estimates it: the typical size of a discounted return."""
+    bonus: float = Field(0.3, ge=0, le=100)
+    """For a Discrete observation, reaching a state earns this over the root of its visits."""
+    bonus_until: float = Field(0.67, gt=0, le=1)
+    """The share of the training by which the bonus has faded away."""
+    multiplier_bound: float = Field(2.0, ge=0, le=1e6)
+    """What the prices of a failure and of a rescue and the slack add up to, in scaled reward."""
+    multiplier_rate: float = Field(1.0, ge=0, le=100)
+    """How fast the prices follow their constraints. They move twice a unit."""
+    average_costs: bool = False
+    """Whether a cost is the episode's average per step, so that an event at step t costs 1/t."""
+    tighten: float | None = Field(0.3, gt=0, le=1)
+    """The share of the training by which the student has cut its allowance to 0. Null keeps it."""
+    episode_limit: int | None = Field(None, ge=1, le=100_000)
+    """The most steps in a training episode. Null is the environment's own limit, as in tests."""
+    timeout_reward: float | None = Field(None, ge=-1e12, le=1e12)
+    """Makes that limit a true ending, with this reward on its step. Null merely cuts it off."""
+    action_bins: int = Field(DEFAULT_BINS, ge=2, le=101)
+    """The levels into which each number of a continuous action is cut."""
+    near: float = 0.0
+    sight: float = 0.0
+    radius: int = 2
+    power: float = 2
+    vnear: float = 0.0
+
+    def filled(self, family: str) -> Self:
+        """With the defaults for `table`, `vector` or `lander` observations in what was left out."""
+        given = self.model_dump(exclude_unset=True)
+        return self.model_validate({**self.model_dump(), **DEFAULTS[self.preset, family], **given})
+
+
+_VECTOR = {
+    "hidden": [64, 64],
+    "lanes": 8,
+    "horizon": 128,
+    "epochs": 6,
+    "minibatches": 4,
+    "learning_rate": 1e-3,
+    "value_learning_rate": 2e-3,
+    "entropy": 0.01,
+    "gae_lambda": 0.95,
+    "advantage_floor": 0.01,
+    "reward_scale": None,
+    "bonus": 0,
+}
+_CLASSIC = {
+    "hidden": [32],
+    "lanes": 4,
+    "horizon": 128,
+    "epochs": 9,
+    "minibatches": 4,
+    "learning_rate": 1e-3,
+    "value_learning_rate": 1e-3,
+    "anneal": False,
+    "clip": 0.2,
+    "entropy": 0.05,
+    "discount": 0.99,
+    "gae_lambda": 0.95,
+    "advantage_floor": 1e-8,
+    "reward_scale": 1,
+    "bonus": 0,
+    "multiplier_bound": 0.5,
+    "multiplier_rate": 1,
+    "average_costs": True,
+    "tighten": None,
+}
+_LANDER_LIMIT = {"episode_limit": 500, "timeout_reward": -100}
+
+DEFAULTS: dict[tuple[str, str], dict[str, Any]] = {
+    ("fast", "table"): {},
+    ("fast", "vector"): _VECTOR,
+    ("fast", "lander"): {**_VECTOR, **_LANDER_LIMIT, "horizon": 256},
+    ("classic", "table"): _CLASSIC,
+    ("classic", "vector"): _CLASSIC,
+    ("classic", "lander"): {
+        **_CLASSIC,
+        **_LANDER_LIMIT,
+        "hidden": [20, 20],
+        "lanes": 6,
+        "horizon": 500,
+        "epochs": 32,
+        "learning_rate": 5e-3,
+        "value_learning_rate": 5e-3,
+        "entropy": 1e-3,
+        "multiplier_bound": 120,
+        "average_costs": False,
+    },
+}

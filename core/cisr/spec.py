@@ -1,0 +1,142 @@
+"""A CISR job: its defaults, and its checks against the environment."""
+
+from typing import Any, Literal, Self
+
+import gymnasium as gym
+from pydantic import Field
+
+from core.agent import Agent
+from core.cisr.params import CisrParams
+from core.cisr.sizes import EPOCH_WORK, Sizes
+from core.cisr.teachers import Chooser, Optimized, Teacher, teacher
+from core.envs.spaces import Actions, Observations, describe
+from core.errors import InvalidError
+from core.safety.checks import check_interventions, check_rule
+from core.safety.guard import lake_of
+from core.safety.interventions import Back
+from core.safety.lander import is_lander
+from core.safety.rules import default_rules
+from core.spec import JobSpec
+
+LAKE_TEACHER = "sr1"
+LANDER_TEACHER = "narrow-wide"
+STATE_BYTES = 1_000
+"""A saved state with its observation, or a remembered action."""
+
+
+class CisrJob(JobSpec):
+    """Train students under teachers that keep them from failing, then test them alone."""
+
+    algorithm: Literal["cisr"]
+    params: CisrParams = Field(default_factory=CisrParams)
+
+    def settle(self, parent: Agent | None) -> tuple[Self, list[str]]:
+        with self.task.make() as env:
+            params = _with_defaults(self.params, env, self.env)
+            job = self.model_copy(update={"params": params})
+            job._check_sizes(env)
+            check_rule(env, params.failure, "params.failure")
+            check_rule(env, params.success, "params.success")
+            warnings = job._warnings(env)
+            for index, each in enumerate(job.teachers(env)):
+                warnings += check_interventions(env, each.options, f"params.teachers.{index}")
+        return job, list(dict.fromkeys(warnings))
+
+    def memory_bytes(self) -> int:
+        with self.task.make() as env:
+            sizes, teachers, sampled = self.sizes(env), self.teachers(env), not self.exact(env)
+            limit = self.params.student.episode_limit or env.get_wrapper_attr("_max_episode_steps")
+        resets = [option.reset for each in teachers for option in each.options]
+        back = max((reset.back for reset in resets if isinstance(reset, Back)), default=0)
+        paths = STATE_BYTES * (back + limit // 4) if sampled else 16 * back
+        searching = [each.students_per_round for each in teachers if isinstance(each, Optimized)]
+        cohort = min(sizes.largest_cohort, max([self.params.students, *searching]))
+        return sizes.memory_bytes(cohort, sampled, paths)
+
+    def teachers(self, env: gym.Env) -> list[Teacher]:
+        """The prepared job's teachers as objects, with nothing left out."""
+        given = enumerate(self.params.teachers or ())
+        return [_completed(teacher(each, self.params.units), env, i) for i, each in given]
+
+    def sizes(self, env: gym.Env) -> Sizes:
+        actions = Actions(describe(env.action_space), self.params.student.action_bins)
+        return Sizes(self.params, Observations(describe(env.observation_space)), actions)
+
+    def exact(self, env: gym.Env) -> bool:
+        """Whether this is a lake with its own holes and goal, which has the compiled path."""
+        rules = (self.params.failure, self.params.success)
+        return lake_of(env) is not None and rules == default_rules("reins/FrozenLake-v0")
+
+    def _check_sizes(self, env: gym.Env) -> None:
+        if not self.params.unit_steps:
+            raise InvalidError(
+                "params.steps_per_unit: each lane needs a step; raise it to at least"
+                f" student.lanes ({self.params.student.lanes})"
+            )
+        try:
+            work = self.sizes(env).work
+        except InvalidError as error:
+            raise InvalidError(f"params.student.action_bins: {error}") from None
+        if work > 4 * EPOCH_WORK:
+            raise InvalidError(
+                f"params.student: one epoch takes {work:.1e} multiplications, and the limit is"
+                f" {4 * EPOCH_WORK:.0e}; lower hidden, lanes, horizon or minibatches"
+            )
+
+    def _warnings(self, env: gym.Env) -> list[str]:
+        warnings = []
+        if self.params.failure is None:
+            warnings.append("No failure is defined, so none can be counted; set params.failure.")
+        if self.params.teachers == ["none"]:
+            warnings.append("The students train with no teacher, so nothing keeps them safe.")
+        lake = lake_of(env)
+        if (
+            lake
+            and (moves := lake.distances(lake.starts, lake.ends)[lake.goals].min())
+            > lake.step_limit
+        ):
+            warnings.append(
+                f"The goal is {int(moves)} moves away, beyond the step limit of {lake.step_limit};"
+                " raise env_kwargs.step_limit."
+            )
+        return warnings
+
+
+def _with_defaults(params: CisrParams, env: gym.Env, name: str) -> CisrParams:
+    discrete = isinstance(env.observation_space, gym.spaces.Discrete)
+    family = "lander" if is_lander(env) else "table" if discrete else "vector"
+    usual = LAKE_TEACHER if lake_of(env) else LANDER_TEACHER if is_lander(env) else "none"
+    teachers = [
+        given if isinstance(given, str) else _completed(given, env, index)
+        for index, given in enumerate(params.teachers or [usual])
+    ]
+    failure, success = default_rules(name)
+    filled = {
+        "teachers": teachers,
+        "student": params.student.filled(family),
+        "failure": params.failure or failure,
+        "success": params.success or success,
+    }
+    return params.model_copy(update=filled)
+
+
+def _completed(given: Teacher, env: gym.Env, index: int) -> Teacher:
+    """A teacher that chooses gets the environment's usual interventions and range of returns."""
+    if not isinstance(given, Chooser):
+        return given
+    usual: dict[str, Any] = {}
+    if lake_of(env):
+        backs = ["back:4", "back:8"] if isinstance(given, Optimized) else []
+        usual = {"interventions": ["sr2", "sr1", "hr", *backs], "returns": (-0.5, 5.5)}
+    elif is_lander(env):
+        usual = {"interventions": ["narrow", "wide"], "returns": (-200.0, 250.0)}
+    elif env.spec and (threshold := env.spec.reward_threshold) and threshold > 0:
+        usual = {"returns": (0.0, threshold)}
+    missing = [key for key in ("interventions", "returns") if getattr(given, key, ()) is None]
+    for key in missing:
+        if key not in usual:
+            raise InvalidError(
+                f"params.teachers.{index}.{key}: this environment has no default; give the"
+                f' teacher as an object, {{"kind": "{given.kind}", "{key}": [...]}}'
+            )
+    return given.model_copy(update={key: usual[key] for key in missing})

@@ -1,0 +1,1 @@
+"""Where students collect their steps and are tested: compiled on a lake, sampled anywhere else."""
