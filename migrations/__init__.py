@@ -1,0 +1,1 @@
+"""Alembic's scripts, which own the schema."""

@@ -1,0 +1,1 @@
+"""Tables, and every query and status change. No SQL stands anywhere else."""

@@ -1,0 +1,39 @@
+"""Stored agents. They never change, and go when their job is deleted."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import sqlalchemy as sa
+
+from core.errors import NotFoundError
+from core.store.database import Database, Now
+from core.store.tables import agents
+
+LISTED = ("number", "id", "job_id", "created_at", "summary")
+
+
+@dataclass(frozen=True)
+class NewAgent:
+    id: str
+    summary: dict[str, Any]
+    data: bytes
+    experience: bytes | None
+
+
+def add(connection: sa.Connection, job_id: str, new: Sequence[NewAgent]) -> None:
+    for agent in new:
+        connection.execute(agents.insert().values(job_id=job_id, created_at=Now(), **vars(agent)))
+
+
+def get(db: Database, agent_id: str, columns: Sequence[str] = LISTED) -> sa.Row:
+    for row in db.rows(sa.select(*agents.c[tuple(columns)]).where(agents.c.id == agent_id)):
+        return row
+    raise NotFoundError(f"there is no agent '{agent_id}'")
+
+
+def page(
+    db: Database, after: int | None, limit: int, job_id: str | None
+) -> tuple[list[sa.Row], int | None]:
+    query = sa.select(*agents.c[LISTED])
+    return db.page(query if job_id is None else query.filter_by(job_id=job_id), after, limit)

@@ -1,0 +1,153 @@
+"""Jobs as clients see and change them. What workers do to them is in `claims`."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import sqlalchemy as sa
+
+from core.errors import ConflictError, KeyReusedError, NotFoundError, QueueFullError
+from core.ids import new_id
+from core.store.database import Database, Now
+from core.store.tables import agents, checkpoints, jobs
+
+ACTIVE = ("queued", "running")
+
+
+@dataclass(frozen=True)
+class NewJob:
+    spec: dict[str, Any]
+    warnings: list[str]
+    parent_id: str | None = None
+    setting: dict[str, Any] | None = None
+
+
+@dataclass(frozen=True)
+class Idempotency:
+    key: str | None = None
+    fingerprint: str | None = None
+
+
+def earlier(db: Database, request: Idempotency, table: sa.Table = jobs) -> str | None:
+    """The id that a request with this key was given before."""
+    if request.key is None:
+        return None
+    for row in db.rows(sa.select(table).where(table.c.idempotency_key == request.key)):
+        if row.fingerprint != request.fingerprint:
+            raise KeyReusedError(
+                f"Idempotency-Key: it was used for {row.id}, with another body; send a new key"
+            )
+        return row.id
+    return None
+
+
+def enqueue(
+    connection: sa.Connection, new: Sequence[NewJob], max_queued: int, **shared: Any
+) -> list[str]:
+    queued = connection.scalar(sa.select(sa.func.count()).where(jobs.c.status == "queued")) or 0
+    if queued + len(new) > max_queued:
+        raise QueueFullError(
+            f"{queued} jobs are queued and the limit is {max_queued} (REINS_MAX_QUEUED);"
+            " submit again later"
+        )
+    rows = [
+        {
+            **vars(job),
+            "id": new_id("job"),
+            "algorithm": job.spec["algorithm"],
+            "env": job.spec["env"],
+            "turn": 0 if job.setting is None else position,
+        }
+        for position, job in enumerate(new, 1)
+    ]
+    connection.execute(jobs.insert().values(status="queued", created_at=Now(), **shared), rows)
+    return [str(row["id"]) for row in rows]
+
+
+def submit(db: Database, job: NewJob, request: Idempotency, max_queued: int) -> str:
+    try:
+        with db.write() as connection:
+            keys = {"idempotency_key": request.key, "fingerprint": request.fingerprint}
+            return enqueue(connection, [job], max_queued, **keys)[0]
+    except sa.exc.IntegrityError:
+        if job_id := earlier(db, request):  # its twin got in first
+            return job_id
+        raise
+
+
+def get(db: Database, job_id: str) -> sa.Row:
+    for row in db.rows(sa.select(jobs).where(jobs.c.id == job_id)):
+        return row
+    raise NotFoundError(f"there is no job '{job_id}'")
+
+
+def page(
+    db: Database, after: int | None, limit: int, **equal: str | None
+) -> tuple[list[sa.Row], int | None]:
+    filters = {column: value for column, value in equal.items() if value is not None}
+    return db.page(sa.select(jobs).filter_by(**filters), after, limit)
+
+
+def marks(db: Database, ids: Collection[str]) -> dict[str, tuple[str, int, float]]:
+    """For each job, values that change whenever there is news of it."""
+    query = sa.select(jobs.c.id, jobs.c.status, jobs.c.last_seq, jobs.c.progress)
+    return {row.id: tuple(row[1:]) for row in db.rows(query.where(jobs.c.id.in_(ids)))}
+
+
+def end(
+    connection: sa.Connection, which: sa.ColumnElement[bool], status: str, **values: Any
+) -> list[str]:
+    """End those of the jobs that have not ended, and drop their checkpoints."""
+    change = jobs.update().where(which, jobs.c.status.in_(ACTIVE))
+    change = change.values(status=status, finished_at=Now(), lease_ends_at=None, **values)
+    ended = list(connection.scalars(change.returning(jobs.c.id)))
+    connection.execute(checkpoints.delete().where(checkpoints.c.job_id.in_(ended)))
+    return ended
+
+
+def cancel(db: Database, job_id: str) -> sa.Row:
+    """The status is the flag: from here on the worker's writes are refused, and it stops."""
+    with db.write() as connection:
+        end(connection, jobs.c.id == job_id, "cancelled")
+    job = get(db, job_id)
+    if job.status != "cancelled":
+        raise ConflictError(f"the job has already {job.status}")
+    return job
+
+
+def check_removable(connection: sa.Connection, which: sa.ColumnElement[bool]) -> None:
+    active = sa.select(jobs.c.id).where(jobs.c.status.in_(ACTIVE)).limit(1)
+    if job_id := connection.scalar(active.where(which)):
+        raise ConflictError(f"{job_id} has not ended; cancel it first")
+    stored = sa.select(agents.c.id).join(jobs).where(which).correlate(None)
+    if job_id := connection.scalar(active.where(jobs.c.parent_id.in_(stored))):
+        raise ConflictError(f"{job_id} trains on from an agent stored here; let it end first")
+
+
+def delete(db: Database, job_id: str) -> None:
+    with db.write() as connection:
+        check_removable(connection, jobs.c.id == job_id)
+        if not connection.execute(jobs.delete().where(jobs.c.id == job_id)).rowcount:
+            raise NotFoundError(f"there is no job '{job_id}'")
+
+
+def backlog(db: Database) -> dict[str, tuple[int, float]]:
+    """For `queued` and `running`: how many jobs, and the age in seconds of the oldest."""
+    query = sa.select(jobs.c.status, sa.func.count(), Now() - sa.func.min(jobs.c.created_at))
+    rows = db.rows(query.where(jobs.c.status.in_(ACTIVE)).group_by(jobs.c.status))
+    return dict.fromkeys(ACTIVE, (0, 0.0)) | {status: (count, age) for status, count, age in rows}
+
+
+def recently_ended(db: Database, seconds: float) -> list[sa.Row]:
+    """How many jobs ended within `seconds`, and their mean times, by algorithm and status."""
+    with db.read() as connection:
+        since = (connection.scalar(sa.select(Now())) or 0) - seconds
+        query = sa.select(
+            jobs.c.algorithm,
+            jobs.c.status,
+            sa.func.count().label("jobs"),
+            sa.func.avg(jobs.c.started_at - jobs.c.created_at).label("wait"),
+            sa.func.avg(jobs.c.finished_at - jobs.c.started_at).label("run"),
+        )
+        query = query.where(jobs.c.finished_at > since).group_by(jobs.c.algorithm, jobs.c.status)
+        return list(connection.execute(query))

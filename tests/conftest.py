@@ -1,0 +1,88 @@
+import os
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+
+from core.settings import Settings
+from core.store.database import Database
+from tests.support import jobs
+from tests.support.servers import MissingProgramError, Postgres, Redis, Stack
+
+ROOT = Path(__file__).parent.parent
+
+os.environ.setdefault("OMP_NUM_THREADS", "1")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item, call):
+    """A missing program skips a test, except in CI. A failure comes with its servers' logs."""
+    report = yield
+    if call.excinfo and call.excinfo.errisinstance(MissingProgramError) and not os.getenv("CI"):
+        report.outcome, report.longrepr = "skipped", (str(item.path), 0, str(call.excinfo.value))
+    elif report.failed:
+        stacks = [
+            value for value in getattr(item, "funcargs", {}).values() if isinstance(value, Stack)
+        ]
+        report.sections += [("server log", stack.log.read_text()[-5000:]) for stack in stacks]
+    return report
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    server = Postgres()
+    yield server
+    server.remove()
+
+
+@pytest.fixture(scope="session")
+def redis():
+    server = Redis()
+    yield server
+    server.stop()
+
+
+@pytest.fixture(scope="session")
+def new_stack(request, tmp_path_factory):
+    """Makes a stack, in a folder whose own `api`, `core` and the like must not be imported."""
+    brokers = iter(range(1, 16))
+
+    def make(backend="embedded", **settings):
+        folder = tmp_path_factory.mktemp(backend)
+        for name in ("api", "cli", "core", "migrations", "worker"):
+            (folder / name).mkdir()
+            (folder / name / "__init__.py").write_text("raise SystemExit('the wrong package')")
+        (folder / "own_envs.py").write_text((ROOT / "tests/support/envs.py").read_text())
+        if backend == "postgres":
+            settings["REINS_DATABASE_URL"] = request.getfixturevalue("postgres").new_database()
+            settings["REINS_BROKER_URL"] = request.getfixturevalue("redis").url[:-1] + str(
+                next(brokers)
+            )
+        return Stack(folder, **{"REINS_ENV_MODULES": "own_envs", **settings})
+
+    return make
+
+
+@pytest.fixture(scope="session")
+def reins(new_stack):
+    """One `reins serve` for all the tests that leave it as they found it."""
+    with new_stack(REINS_MAX_QUEUED="100") as stack:
+        yield stack
+
+
+@pytest.fixture(scope="session")
+def cartpole(reins):
+    return reins.run(jobs.udrl(steps=20_000))
+
+
+@pytest.fixture(scope="session")
+def lake(reins):
+    return reins.run(jobs.cisr(units=3))
+
+
+@pytest.fixture(params=["sqlite", "postgres"])
+def empty_db(request, tmp_path):
+    url = request.getfixturevalue("postgres").new_database() if request.param == "postgres" else ""
+    db = Database(replace(Settings.load(), data_dir=tmp_path, database_url=url))
+    yield db
+    db.engine.dispose()
