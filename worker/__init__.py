@@ -1,0 +1,1 @@
+"""Claims jobs, steps their trainers and records the results."""

@@ -1,0 +1,140 @@
+"""One attempt at one job: the loop that serves every algorithm."""
+
+import os
+import time
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+from core.algorithms import ALGORITHMS, load_agent, parse_job
+from core.envs.limit import pulse
+from core.errors import NotFoundError, ReinsError
+from core.logs import log
+from core.settings import Settings
+from core.snapshot import Snapshot
+from core.store import agents
+from core.store.claims import Checkpoint, Claim, ClaimLostError
+from core.store.database import UNAVAILABLE
+from core.trainer import Row, Trained, Trainer
+from worker.keeper import Keeper
+
+T = TypeVar("T")
+
+RECORD_SECONDS = 0.25
+CHECKPOINT_SHARE = 0.02
+"""The most of a job's time that checkpoints may take. Large ones are spaced out to keep to it."""
+
+
+class Attempt:
+    def __init__(self, claim: Claim, settings: Settings, stopping: Callable[[], bool]) -> None:
+        self.claim = claim
+        self.settings = settings
+        self.stopping = stopping
+        self.keeper = Keeper(claim, settings.stall_seconds, stopping)
+        self.seq = 0
+        self.seconds = 0.0
+        self.unrecorded: list[Row] = []
+
+    def run(self) -> None:
+        job = self.claim.job
+        log.info("job=%s attempt %d in process %d", job.id, job.attempt, os.getpid())
+        with self.keeper.watching():
+            try:
+                log.info("job=%s %s", job.id, self._train_or_fail())
+            except ClaimLostError:
+                log.info("job=%s stopped: it was cancelled or passed to another worker", job.id)
+
+    def _train_or_fail(self) -> str:
+        try:
+            return self._train(self._start())
+        except ClaimLostError:
+            raise
+        except ReinsError as error:
+            code, message = error.code, str(error)
+        except MemoryError:
+            code, message = "out_of_memory", "the worker ran out of memory; ask for a smaller job"
+        except (Exception, SystemExit) as error:  # an environment may call exit()
+            log.exception("job=%s raised", self.claim.job.id)
+            code, message = "training_error", f"{type(error).__name__}: {error}"
+        message = message[:2000].encode(errors="replace").decode()
+        self._store(self.claim.record, self.unrecorded, self.claim.job.progress)
+        self._store(self.claim.fail, code, message)
+        return f"failed: {message!r}"
+
+    def _start(self) -> Trainer:
+        job = self.claim.job
+        trainer = ALGORITHMS[job.algorithm].new_trainer(parse_job(job.spec), self._parent())
+        if checkpoint := self._store(self.claim.checkpoint):
+            trainer.load(Snapshot.from_bytes(checkpoint.data))
+            self.seq, self.seconds = checkpoint.seq, checkpoint.seconds
+            log.info("job=%s resumes after metric row %d", job.id, self.seq)
+        return trainer
+
+    def _parent(self) -> Trained | None:
+        if not (parent_id := self.claim.job.parent_id):
+            return None
+        try:
+            stored = self._store(agents.get, self.claim.db, parent_id, ["data", "experience"])
+        except NotFoundError:
+            raise NotFoundError(f"{parent_id}, which this job trains on from, is deleted") from None
+        experience = Snapshot.from_bytes(stored.experience) if stored.experience else None
+        return Trained(load_agent(stored.data), experience, parent_id)
+
+    def _train(self, trainer: Trainer) -> str:
+        record_at = time.monotonic()
+        checkpoint_at = record_at + self.settings.checkpoint_seconds
+        while not trainer.done:
+            if self.keeper.lost:
+                raise ClaimLostError
+            now = time.monotonic()
+            if self.stopping():
+                self._record(trainer, checkpoint=True)
+                self._store(self.claim.hand_back)
+                return "handed back"
+            if now >= checkpoint_at:
+                self._record(trainer, checkpoint=True)
+                spacing = (time.monotonic() - now) / CHECKPOINT_SHARE
+                # The cap keeps a database outage from passing for a costly checkpoint.
+                checkpoint_at = now + max(self.settings.checkpoint_seconds, min(spacing, 120))
+            elif now >= record_at and self.seconds:
+                self._record(trainer)
+                record_at = now + RECORD_SECONDS
+            self._step(trainer)
+        outcome = trainer.outcome()
+        new = [_stored(trained) for trained in outcome.agents]
+        self._store(self.claim.succeed, self.unrecorded, outcome.result, outcome.warnings, new)
+        return f"succeeded after {self.seconds:.1f} s of training"
+
+    def _step(self, trainer: Trainer) -> None:
+        started = time.monotonic()
+        rows = trainer.step()
+        pulse.beats += 1
+        self.seconds += time.monotonic() - started
+        for row in rows:
+            self.seq += 1
+            self.unrecorded.append({"seq": self.seq, **row, "seconds": round(self.seconds, 3)})
+
+    def _record(self, trainer: Trainer, checkpoint: bool = False) -> None:
+        state = (
+            Checkpoint(self.seq, self.seconds, trainer.save().to_bytes()) if checkpoint else None
+        )
+        self._store(self.claim.record, self.unrecorded, float(trainer.progress), state)
+        self.unrecorded = []
+
+    def _store(self, call: Callable[..., T], *args: Any) -> T:
+        """Outlast a database that is down or full. Each of these calls is safe to repeat."""
+        pause = 0.1
+        while True:
+            pulse.beats += 1
+            try:
+                return call(*args)
+            except UNAVAILABLE as error:
+                cause = getattr(error, "orig", error)
+                log.warning("job=%s waits for the database: %s", self.claim.job.id, cause)
+                time.sleep(pause)
+                pause = min(2 * pause, 2)
+
+
+def _stored(trained: Trained) -> agents.NewAgent:
+    experience = trained.experience.to_bytes() if trained.experience else None
+    data = trained.agent.snapshot().to_bytes()
+    return agents.NewAgent(trained.id, trained.agent.summary(), data, experience)

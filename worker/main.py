@@ -1,0 +1,56 @@
+"""The worker's main process: Celery, with the sweeper beside it."""
+
+import os
+import threading
+import warnings
+from typing import Any
+
+import billiard
+from celery import signals
+
+from core.broker.doorbell import Doorbell, make_celery
+from core.envs.catalogue import registered
+from core.logs import configure_logging, log
+from core.settings import Settings
+from core.store.database import Database
+from core.store.schema import migrate
+from worker.slot import STOP_SIGNAL, STOPPING
+from worker.sweeper import sweep_for_ever
+
+signals.setup_logging.connect(lambda **_: configure_logging(), weak=False)
+
+
+@signals.worker_shutting_down.connect
+def _stop_slots(**_: Any) -> None:
+    """Celery would wait for whole jobs. Have the slots checkpoint and hand them back."""
+    os.environ[STOPPING] = "1"
+    for slot in billiard.active_children():
+        os.kill(slot.pid, STOP_SIGNAL)
+
+
+def run_worker(settings: Settings, slots: int) -> None:
+    registered()  # a bad REINS_ENV_MODULES should stop the start, not each job
+    db = Database(settings)
+    migrate(db)
+    celery = make_celery(settings)
+    celery.conf.update(
+        imports=["worker.main"],
+        worker_concurrency=slots,
+        # A forked slot would inherit this process's threads' locks and its SQLite connections.
+        worker_pool_start_method="spawn",
+        # A slot that starts for the first time has code to compile.
+        worker_proc_alive_timeout=300,
+        worker_redirect_stdouts=False,
+    )
+    celery.set_default()
+    # The danger in running as root comes with pickled messages, which are refused here.
+    warnings.filterwarnings("ignore", "You're running the worker with superuser")
+
+    def start_sweeper(**_: Any) -> None:
+        arguments = (db, Doorbell(celery), settings.data_file("heartbeat"))
+        threading.Thread(target=sweep_for_ever, args=arguments, name="sweeper", daemon=True).start()
+        log.info("worker started with %d job slots", slots)
+
+    signals.worker_ready.connect(start_sweeper, weak=False)
+    quiet = ["--without-mingle", "--without-gossip", "--without-heartbeat"]
+    celery.worker_main(["--quiet", "worker", *quiet])
