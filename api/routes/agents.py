@@ -1,0 +1,141 @@
+import secrets
+from statistics import fmean
+from typing import Annotated, Any, Literal
+
+import numpy as np
+from anyio import to_thread
+from fastapi import APIRouter, Query, Response
+from pydantic import Field
+
+from api import limits
+from api.bodies import StrictRoute
+from api.schemas import After, AgentInfo, Limit, Page, Reply
+from api.service import Service, ServiceDep
+from api.tables import attachment
+from core.acting import Command, Horizon, Return, as_command, complete
+from core.agent import CommandedAgent
+from core.model import Folded, Model
+from core.spec import Seed
+from core.store import agents
+
+router = APIRouter(prefix="/agents", tags=["agents"], route_class=StrictRoute)
+
+
+class RolloutRequest(Model):
+    command: Command | None = None
+    """By default, the agent's best."""
+    episodes: int = Field(10, ge=1, le=limits.ROLLOUT_EPISODES)
+    seed: Seed | None = None
+    """The first episode's; each of the others takes the next. By default, a random one."""
+    greedy: bool = False
+
+
+class Episode(Reply):
+    return_: float = Field(alias="return")
+    length: int
+
+
+class Rollouts(Reply):
+    episodes: list[Episode]
+    mean_return: float
+    mean_length: float
+    command: Command | None
+    """The command that was used."""
+    in_range: bool
+    """False if the command is beyond what the agent was seen to do in its calibration."""
+    seed: int
+
+
+def _binary(media_type: str) -> dict[str, Any]:
+    schema = {"type": "string", "format": "binary"}
+    return {
+        "response_class": Response,
+        "responses": {200: {"content": {media_type: {"schema": schema}}}},
+    }
+
+
+async def _stored(service: Service, id: str) -> bytes:
+    return (await to_thread.run_sync(agents.get, service.db, id, ["data"])).data
+
+
+async def _command(
+    service: Service, id: str, given: Command | None
+) -> tuple[np.ndarray | None, bool]:
+    agent = await service.agents.get(id)
+    commands = complete(agent, [given])
+    if commands is None or not isinstance(agent, CommandedAgent):
+        return None, True
+    return commands[0], bool(agent.seen_to_do(commands)[0])
+
+
+def _seed(given: int | None) -> int:
+    return secrets.randbits(31) if given is None else given
+
+
+@router.get("")
+def list_agents(
+    service: ServiceDep, job_id: str | None = None, limit: Limit = 50, after: After = None
+) -> Page[AgentInfo]:
+    """Newest first."""
+    rows, cursor = agents.page(service.db, after, limit, job_id)
+    return Page(items=[AgentInfo.of(row) for row in rows], next=cursor)
+
+
+@router.get("/{id}")
+def get_agent(id: str, service: ServiceDep) -> AgentInfo:
+    return AgentInfo.of(agents.get(service.db, id))
+
+
+@router.post("/{id}/rollouts")
+async def play_rollouts(
+    id: str, service: ServiceDep, request: RolloutRequest | None = None
+) -> Rollouts:
+    """Play whole episodes on the server, with no teacher. It needs no free worker."""
+    request = request or RolloutRequest()
+    command, in_range = await _command(service, id, request.command)
+    seed = _seed(request.seed)
+    seeds = range(seed, seed + request.episodes)
+    stored = await _stored(service, id)
+    played = await service.pool.run(
+        "core.rollouts:rollouts", stored, command, seeds, request.greedy
+    )
+    return Rollouts(
+        episodes=[Episode.model_validate({"return": earned, "length": n}) for earned, n in played],
+        mean_return=fmean(earned for earned, _ in played),
+        mean_length=fmean(length for _, length in played),
+        command=None if command is None else as_command(command.tolist()),
+        in_range=in_range,
+        seed=seed,
+    )
+
+
+@router.get("/{id}/video", **_binary("image/gif"))
+async def film_episode(
+    id: str,
+    service: ServiceDep,
+    desired_return: Annotated[Return | None, Query()] = None,
+    desired_horizon: Annotated[Horizon | None, Query()] = None,
+    seed: Annotated[Seed | None, Query()] = None,
+    greedy: bool = False,
+) -> Response:
+    """The episode that a rollout with this seed plays. Its figures are in the `X-` headers."""
+    given: Command = {"desired_return": desired_return, "desired_horizon": desired_horizon}
+    command, in_range = await _command(service, id, given)
+    stored = await _stored(service, id)
+    gif, earned, length = await service.pool.run(
+        "core.rollouts:video", stored, command, _seed(seed), greedy
+    )
+    figures = {"X-Return": earned, "X-Length": length, "X-In-Range": in_range}
+    headers = {name: str(value).lower() for name, value in figures.items()}
+    return Response(gif, headers=headers, media_type="image/gif")
+
+
+@router.get("/{id}/export", **_binary("application/octet-stream"))
+async def export_agent(
+    id: str, service: ServiceDep, format: Annotated[Literal["onnx", "safetensors"], Folded] = "onnx"
+) -> Response:
+    """The agent as a file. The ONNX graph runs with onnxruntime alone."""
+    data = await _stored(service, id)
+    if format == "onnx":
+        data = await service.pool.run("core.export:to_onnx", data)
+    return attachment(data, f"{id}.{format}", "application/octet-stream")

@@ -1,0 +1,47 @@
+from contextlib import suppress
+from functools import cache
+from typing import Any
+
+from fastapi import APIRouter
+
+from api.bodies import StrictRoute
+from api.schemas import After, Limit, Page, Reply
+from core.envs.catalogue import Task, registered
+from core.envs.options import options_model
+from core.errors import InvalidError
+
+router = APIRouter(prefix="/envs", tags=["environments"], route_class=StrictRoute)
+
+
+class Env(Reply):
+    id: str
+    observation_space: dict[str, Any] | None = None
+    """With default settings. Null where the environment has a setting with no default."""
+    action_space: dict[str, Any] | None = None
+    step_limit: int | None = None
+    reward_threshold: float | None = None
+    env_kwargs: dict[str, Any]
+    """The JSON Schema of each accepted setting."""
+
+
+@cache
+def catalogue() -> list[Env]:
+    """Registered does not mean usable, so each is tried."""
+    found = []
+    for name in sorted(registered(), key=str.lower):
+        with suppress(InvalidError):
+            schema = options_model(name).model_json_schema()
+            shape = {} if schema.get("required") else vars(Task(name).shape())
+            spaces = {
+                "observation_space": shape.get("observations"),
+                "action_space": shape.get("actions"),
+            }
+            found.append(Env(id=name, env_kwargs=schema["properties"], **shape, **spaces))
+    return found
+
+
+@router.get("")
+def list_envs(limit: Limit = 1000, after: After = None) -> Page[Env]:
+    """The environments that this installation runs."""
+    end = (after or 0) + limit
+    return Page(items=catalogue()[after:end], next=end if end < len(catalogue()) else None)

@@ -1,0 +1,90 @@
+"""Replies, and the query parameters that several routes share."""
+
+from datetime import datetime
+from typing import Annotated, Any, Generic, Literal, Self, TypeVar
+
+from fastapi import Query
+from pydantic import BaseModel, ConfigDict
+
+from api import limits
+from core.model import Folded
+from core.store.database import Record
+
+T = TypeVar("T")
+
+Status = Literal["queued", "running", "succeeded", "failed", "cancelled"]
+Format = Annotated[Literal["json", "csv"], Folded]
+Limit = Annotated[int, Query(ge=1, le=limits.LIST_ITEMS, description="The most items to give.")]
+After = Annotated[int | None, Query(ge=0, lt=2**62, description="The `next` of the page before.")]
+Wait = Annotated[
+    float,
+    Query(ge=0, le=limits.WAIT_SECONDS, description="Answer once it ends, or after these seconds."),
+]
+
+
+class Reply(BaseModel):
+    model_config = ConfigDict(use_attribute_docstrings=True)
+
+
+class Page(Reply, Generic[T]):
+    items: list[T]
+    next: int | None
+    """Pass it as `after` for the next page. Null on the last."""
+
+
+class JobError(Reply):
+    code: str
+    message: str
+
+
+class Job(Reply):
+    id: str
+    algorithm: str
+    env: str
+    env_kwargs: dict[str, Any]
+    seed: int
+    name: str | None
+    params: dict[str, Any]
+    """With every default filled in."""
+    status: Status
+    progress: float
+    """From 0 to 1."""
+    attempt: int
+    """How many times a worker has taken it."""
+    warnings: list[str]
+    error: JobError | None
+    result: dict[str, Any] | None
+    study_id: str | None
+    created_at: datetime
+    started_at: datetime | None
+    finished_at: datetime | None
+
+    @classmethod
+    def of(cls, row: Record) -> Self:
+        return cls.model_validate({**row._mapping, **row.spec})
+
+
+class MetricRow(Reply, extra="allow"):
+    """The other fields depend on the algorithm."""
+
+    seq: int
+    step: int
+    seconds: float
+    """Time spent training so far."""
+
+
+class AgentInfo(Reply, extra="allow"):
+    """A UDRL agent also has `best_command` and `calibration`."""
+
+    id: str
+    job_id: str
+    algorithm: str
+    env: str
+    env_kwargs: dict[str, Any]
+    observation_space: dict[str, Any]
+    action_space: dict[str, Any]
+    created_at: datetime
+
+    @classmethod
+    def of(cls, row: Record) -> Self:
+        return cls(id=row.id, job_id=row.job_id, created_at=row.created_at, **row.summary)

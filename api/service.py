@@ -1,0 +1,32 @@
+"""What the routes share."""
+
+from typing import Annotated
+
+from fastapi import Depends, Request
+
+from api.agent_cache import AgentCache
+from api.monitoring import Monitor
+from api.pool import Pool
+from api.watcher import Watcher
+from core.broker.doorbell import Doorbell, make_celery
+from core.settings import Settings
+from core.store.database import Database
+
+
+class Service:
+    def __init__(self, settings: Settings) -> None:
+        self.settings = settings
+        self.token = settings.token()
+        self.db = Database(settings)
+        self.doorbell = Doorbell(make_celery(settings))
+        self.watcher = Watcher(self.db)
+        self.agents = AgentCache(self.db)
+        self.pool = Pool()
+        self.monitor = Monitor(self.db)
+
+
+async def _service(request: Request) -> Service:
+    return request.app.state.service
+
+
+ServiceDep = Annotated[Service, Depends(_service)]

@@ -1,0 +1,82 @@
+"""A study: one job run over a grid of settings and a list of seeds, and summed up by setting."""
+
+import copy
+import itertools
+import math
+from collections.abc import Iterable, Iterator
+from typing import Annotated, Any, Self
+
+from pydantic import Field, model_validator
+
+from core.jsontext import dumps
+from core.model import Model
+from core.names import fold, put
+from core.spec import Seed
+from core.statistics import summarise
+
+MAX_JOBS = 1_000
+
+
+class Study(Model):
+    job: dict[str, Any]
+    """A job, as for `POST /v1/jobs`."""
+    grid: dict[str, Annotated[list[Any], Field(min_length=1)]] = Field(default_factory=dict)
+    """For each field, by its dotted path, the values to try. Every combination is a setting."""
+    seeds: Annotated[list[Seed], Field(min_length=1)] | None = None
+    """Each setting runs once with each seed. By default, once with the job's own."""
+    name: str | None = Field(None, max_length=200)
+    """A label of your own."""
+
+    @model_validator(mode="after")
+    def _check_size(self) -> Self:
+        count = math.prod(map(len, self.grid.values())) * len(self.seeds or [0])
+        if count > MAX_JOBS:
+            raise ValueError(f"the study has {count} jobs, and the limit is {MAX_JOBS}")
+        if any(fold(path) == "seed" for path in self.grid):
+            raise ValueError("grid.seed: list seeds under `seeds`")
+        lists = {"seeds": self.seeds or [], **{f"grid.{k}": v for k, v in self.grid.items()}}
+        for field, values in lists.items():
+            if len(set(map(dumps, values))) < len(values):
+                raise ValueError(
+                    f"{field}: a value is listed twice, which would count one run twice"
+                )
+        return self
+
+    def settings(self) -> Iterator[tuple[dict[str, Any], dict[str, Any]]]:
+        """Each setting, with the job that it makes."""
+        for values in itertools.product(*self.grid.values()):
+            setting, job = dict(zip(self.grid, values, strict=True)), copy.deepcopy(self.job)
+            for path, value in setting.items():
+                put(job, path, value)
+            yield setting, job
+
+
+def status(counts: dict[str, int]) -> str:
+    """A study's status, from how many of its jobs have each."""
+    if set(counts) == {"queued"}:
+        return "queued"
+    if "queued" in counts or "running" in counts:
+        return "running"
+    return next((ending for ending in ("cancelled", "failed") if ending in counts), "succeeded")
+
+
+def summary(runs: Iterable[tuple[dict[str, Any], dict[str, Any] | None]]) -> list[dict[str, Any]]:
+    """From (setting, result) pairs: a row for each setting, or for each teacher in each setting."""
+    groups: dict[tuple[str, str | None], tuple[dict[str, Any], list[dict[str, Any]]]] = {}
+    for setting, result in runs:
+        for line in result.get("teachers", [result]) if result else ():
+            teacher = line.get("teacher")
+            head = {"setting": setting} | ({"teacher": teacher} if teacher else {})
+            groups.setdefault((dumps(setting), teacher), (head, []))[1].append(line)
+    return [head | {"jobs": len(lines)} | _pooled(lines) for head, lines in groups.values()]
+
+
+def _pooled(lines: list[dict[str, Any]]) -> dict[str, Any]:
+    """Every figure in the results. Where a job has one value a student, the students are pooled."""
+    figures: dict[str, list[float]] = {}
+    for line in lines:
+        for name, value in line.items():
+            for number in value.get("values", ()) if isinstance(value, dict) else [value]:
+                if type(number) in (int, float):
+                    figures.setdefault(name, []).append(number)
+    return {name: summarise(values) for name, values in figures.items()}

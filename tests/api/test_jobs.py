@@ -1,0 +1,134 @@
+import csv
+import json
+from concurrent.futures import ThreadPoolExecutor
+
+from tests.support.jobs import cisr, endless, trouble, udrl
+from tests.support.servers import until
+
+
+def test_a_job_comes_back_with_its_defaults_and_may_be_sent_again_as_it_is(reins, cartpole, lake):
+    for job in (cartpole, lake):
+        spec = {
+            key: job[key] for key in ("algorithm", "env", "env_kwargs", "seed", "name", "params")
+        }
+        reply = reins.client.post("/v1/jobs", json=spec)
+        again = reins.post(f"jobs/{reply.json()['id']}/cancel")
+        assert (reply.status_code, reply.headers["location"]) == (202, f"/v1/jobs/{again['id']}")
+        assert again["params"] == job["params"]
+        assert job["created_at"] <= job["started_at"] <= job["finished_at"]
+        assert job["finished_at"].endswith("Z")
+    assert cartpole["params"]["preset"] == "fast"
+    assert lake["params"]["steps_per_unit"] == 9600
+
+
+def test_a_job_as_curl_sends_it_and_as_people_type_it_is_the_clean_job(reins):
+    typed = '\ufeff{"Algorithm": " UDRL", "ENV": "trouble-V0 ",\r\n"params": {"Total_Steps": 1e3}}'
+    form = {"content-type": "application/x-www-form-urlencoded"}
+    job = reins.client.post("/v1/jobs", content=typed, headers=form).json()
+    clean = reins.run(trouble())
+    assert [job[key] for key in ("algorithm", "env", "params")] == [
+        clean[key] for key in ("algorithm", "env", "params")
+    ]
+
+
+def test_an_idempotency_key_makes_one_job(reins):
+    def send(job):
+        return reins.client.post("/v1/jobs", json=job, headers={"Idempotency-Key": "once"})
+
+    with ThreadPoolExecutor(4) as pool:
+        assert len({reply.json()["id"] for reply in pool.map(send, [trouble()] * 4)}) == 1
+    other = send(trouble(2000))
+    assert (other.status_code, other.json()["code"]) == (409, "idempotency_key_reused")
+
+
+def test_cancel_and_delete(reins):
+    running, queued = reins.submit(endless()), reins.submit(endless())
+    until(lambda: reins.metrics(running))
+    assert reins.client.delete(f"/v1/jobs/{running}").status_code == 409
+    assert reins.get(f"jobs/{queued}", wait=0.1)["status"] == "queued"
+    assert reins.post(f"jobs/{queued}/cancel")["attempt"] == 0
+    with ThreadPoolExecutor(60) as pool:  # more waiters than the server has threads
+        waiters = [pool.submit(reins.ended, running) for _ in range(60)]
+        assert reins.post(f"jobs/{running}/cancel")["status"] == "cancelled"
+    assert {waiter.result()["status"] for waiter in waiters} == {"cancelled"}
+
+    done = reins.run(trouble())  # the slot is free again
+    assert reins.metrics(running)
+    assert reins.client.post(f"/v1/jobs/{done['id']}/cancel").status_code == 409
+    act = f"/v1/agents/{done['result']['agent_id']}/act"
+    assert reins.client.post(act, json={"observation": [0]}).status_code == 200
+    assert reins.client.delete(f"/v1/jobs/{done['id']}").status_code == 204
+    assert reins.client.post(act, json={"observation": [0]}).status_code == 404
+    assert reins.client.get(f"/v1/jobs/{done['id']}/metrics").status_code == 404
+
+
+def test_lists_page_and_filter(reins, cartpole, lake):
+    everything, paged, after = reins.get("jobs", limit=1000)["items"], [], {}
+    while after is not None:
+        page = reins.get("jobs", limit=1, **after)
+        paged += page["items"]
+        after = page["next"] and {"after": page["next"]}
+    assert [job["id"] for job in paged] == [job["id"] for job in everything]
+    assert paged == sorted(paged, key=lambda job: job["created_at"], reverse=True)
+    found = reins.get("jobs", status="Succeeded", algorithm="CISR", env="reins/frozenlake-v0")[
+        "items"
+    ]
+    assert lake in found
+    assert cartpole not in found
+
+
+def test_metrics_page_thin_and_export(reins, cartpole):
+    path, rows = f"jobs/{cartpole['id']}/metrics", reins.metrics(cartpole["id"])
+    assert {"step", "loss", "desired_return", "desired_horizon", "achieved_return"} <= set(rows[-1])
+    assert reins.get(path, after=1, limit=2) == {"items": rows[1:3], "next": 3}
+    assert reins.get(path, after=len(rows)) == {"items": [], "next": None}
+    assert reins.get(path, limit=2, thin=True)["items"] == [rows[0], rows[-1]]
+    table = list(csv.DictReader(reins.client.get(f"/v1/{path}?format=csv").text.splitlines()))
+    assert [int(line["step"]) for line in table] == [row["step"] for row in rows]
+
+
+def test_traces_are_kept_apart_from_metrics(reins, lake):
+    rows, traced = reins.metrics(lake["id"]), reins.get(f"jobs/{lake['id']}/traces")["items"]
+    assert all(len(row.pop("trace")["visits"]) == 100 for row in traced)
+    assert traced == rows
+
+
+def test_events_stream_live_and_resume_from_the_last_id(reins):
+    def events(job_id, **headers):
+        with reins.client.stream("GET", f"/v1/jobs/{job_id}/events", headers=headers) as stream:
+            blocks = [block.splitlines() for block in stream.read().decode().split("\n\n")]
+        fields = [dict(line.split(": ", 1) for line in block) for block in blocks]
+        return [(each["event"], json.loads(each["data"])) for each in fields if "event" in each]
+
+    job_id = reins.submit(trouble(2000, delay=0.0002))
+    live, rows = events(job_id), reins.metrics(job_id)
+    assert [data for kind, data in live if kind == "metrics"] == rows
+    assert {data["status"] for kind, data in live if kind == "status"} >= {"running", "succeeded"}
+    resumed = events(job_id, **{"Last-Event-ID": str(len(rows) - 1)})
+    assert resumed == [("metrics", rows[-1]), live[-1]]
+
+
+def test_a_job_trains_on_from_a_stored_agent(reins, cartpole):
+    params = {"from_agent": cartpole["result"]["agent_id"], "total_steps": 4000}
+    first_row = reins.metrics(reins.run(udrl() | {"params": params})["id"])[0]
+    assert first_row["achieved_return"] > 2 * reins.metrics(cartpole["id"])[0]["achieved_return"]
+
+
+def test_environments_list_their_spaces_and_settings(reins):
+    envs = {env["id"]: env for env in reins.get("envs")["items"]}
+    assert envs["CartPole-v1"]["observation_space"]["low"][1] is None
+    assert "gravity" in envs["LunarLander-v3"]["env_kwargs"]
+    assert "map" in envs["reins/FrozenLake-v0"]["env_kwargs"]
+    assert "Trouble-v0" in envs
+    assert "CarRacing-v3" not in envs
+
+
+def test_prometheus_metrics(reins, cartpole):
+    ids = [reins.submit(endless()), reins.submit(cisr())]
+    until(lambda: reins.metrics(ids[0]))
+    text = reins.client.get("/metrics").text
+    for job_id in reversed(ids):
+        reins.post(f"jobs/{job_id}/cancel")
+    assert "reins_queue_length 1.0" in text
+    assert 'reins_job_run_seconds{algorithm="udrl",status="succeeded"}' in text
+    assert 'reins_request_seconds_count{route="submit_job",status="202"}' in text
