@@ -1,0 +1,1 @@
+"""The `reins` command: it starts the parts, and is a client of the API."""

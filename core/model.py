@@ -16,8 +16,8 @@ def fold_keys(data: Any, names: Any) -> Any:
     """Respell those keys of a mapping that match one of `names` but for case and spaces."""
     if not isinstance(data, dict) or all(key in names for key in data):
         return data
-    spellings = {fold(name): name for name in names}
-    folded: dict[str, Any] = {}
+    spellings: dict[str, str] = {fold(name): name for name in names}
+    folded: dict[Any, Any] = {}
     for key, value in data.items():
         name = key if key in names else spellings.get(fold(key), key)
         if name in folded:

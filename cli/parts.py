@@ -1,0 +1,101 @@
+"""Commands that run the service."""
+
+import os
+import socket
+from typing import Annotated
+
+import typer
+
+from cli.client import Client
+from core.errors import SetupError
+from core.logs import configure_logging
+from core.settings import Settings
+
+Host = Annotated[str, typer.Option(help="The address to listen on.")]
+Port = Annotated[int, typer.Option(min=0, max=65535, help="0 picks a free one.")]
+Slots = Annotated[
+    int | None, typer.Option(min=1, max=1024, help="Job slots. By default, one a core.")
+]
+Supervised = Annotated[bool, typer.Option(hidden=True)]
+
+CHILD_SETTINGS = {
+    # A job's networks are too small to gain from threads, and its slot has one core.
+    "OMP_NUM_THREADS": "1",
+    "OPENBLAS_NUM_THREADS": "1",
+    "MKL_NUM_THREADS": "1",
+    # Keeps the current folder, which may have an `api` or `core` of its own, off the import path.
+    "PYTHONSAFEPATH": "1",
+}
+
+
+def _set_up(supervised: bool = False) -> Settings:
+    os.environ.update(CHILD_SETTINGS)
+    configure_logging()
+    if supervised:
+        from cli.supervisor import stop_with_supervisor
+
+        stop_with_supervisor()
+    return Settings.load()
+
+
+def _slots(given: int | None) -> int:
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return given or cores or 1
+
+
+def _listen(host: str, port: int) -> socket.socket:
+    try:
+        family = socket.AF_INET6 if ":" in host else socket.AF_INET
+        return socket.create_server((host, port), family=family, backlog=2048)
+    except OSError as error:
+        raise SetupError(f"cannot listen on {host} port {port}: {error.strerror}") from None
+
+
+def serve(host: Host = "127.0.0.1", port: Port = 8000, workers: Slots = None) -> None:
+    """Run the API and a worker. Ctrl-C stops both; running jobs resume at the next start."""
+    from cli.supervisor import supervise
+
+    supervise(_set_up(), _listen(host, port), _slots(workers))
+
+
+def api(
+    host: Host = "127.0.0.1",
+    port: Port = 8000,
+    listener: Annotated[int | None, typer.Option(hidden=True)] = None,
+    supervised: Supervised = False,
+) -> None:
+    """Run the API alone."""
+    settings = _set_up(supervised)
+    from api.main import run_api
+
+    run_api(settings, socket.socket(fileno=listener) if listener else _listen(host, port))
+
+
+def worker(workers: Slots = None, supervised: Supervised = False) -> None:
+    """Run a worker alone."""
+    settings = _set_up(supervised)
+    from worker.main import run_worker
+
+    run_worker(settings, _slots(workers))
+
+
+def migrate() -> None:
+    """Bring the database up to date. The other parts also do so when they start."""
+    from core.store import schema
+    from core.store.database import Database
+
+    schema.migrate(Database(Settings.load()))
+    print("The database is up to date.")
+
+
+def token() -> None:
+    """Print the access token."""
+    print(Settings.load().token())
+
+
+def dashboard() -> None:
+    """Print a link that signs a browser in, once."""
+    print(Client.from_settings().sign_in_link())
+
+
+COMMANDS = (serve, api, worker, migrate, token, dashboard)

@@ -1,0 +1,94 @@
+import signal
+import stat
+
+import gymnasium as gym
+import httpx
+import numpy as np
+import psutil
+import pytest
+
+from tests.support.jobs import cisr, endless, udrl
+from tests.support.servers import TOKEN, family, until
+
+
+def play(stack, agent_id, command, seed):
+    """An episode in the client's own environment."""
+    env = gym.make("CartPole-v1")
+    observation, _ = env.reset(seed=seed)
+    reward, total, ended = None, 0, False
+    while not ended:
+        query = {"observation": observation.tolist(), "command": command, "last_reward": reward}
+        reply = stack.post(f"agents/{agent_id}/act", query | {"seed": 1000 * seed + int(total)})
+        observation, reward, terminated, truncated, _ = env.step(reply["action"])
+        command, total, ended = reply["command"], total + reward, terminated or truncated
+    return total
+
+
+@pytest.mark.parametrize("backend", ["embedded", "postgres"])
+def test_both_algorithms_learn_and_everything_outlives_a_restart(new_stack, backend):
+    with new_stack(backend) as stack:
+        pole = stack.run({"algorithm": "udrl", "env": "CartPole-v1"})
+        agent_id = pole["result"]["agent_id"]
+        assert np.mean([play(stack, agent_id, None, seed) for seed in range(3)]) >= 475
+        for asked in (100, 250):
+            earned = [play(stack, agent_id, {"desired_return": asked}, seed) for seed in range(3)]
+            assert np.mean(earned) == pytest.approx(asked, rel=0.15)
+
+        lake = stack.run(cisr() | {"params": {"teachers": ["none", "back:6"]}})
+        alone, taught = lake["result"]["teachers"]
+        assert alone["training_failures"]["mean"] > 0
+        assert taught["training_failures"]["values"] == [0] * 10
+        assert taught["success_rate"]["mean"] >= 0.921
+
+        def everything():
+            query = {"observation": [0.01, 0, -0.02, 0], "seed": 1}
+            return (
+                stack.get("jobs"),
+                stack.get("agents"),
+                [stack.metrics(job["id"]) for job in (pole, lake)],
+                stack.post(f"agents/{agent_id}/act", query),
+                stack.post(f"agents/{taught['agent_id']}/act", {"observation": 0, "seed": 1}),
+            )
+
+        before = everything()
+        stack.stop()
+        stack.start()
+        assert everything() == before
+        assert TOKEN not in stack.log.read_text()
+        assert "Traceback" not in stack.log.read_text()
+
+
+@pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGKILL])
+def test_serve_leaves_no_process_behind_and_hands_its_job_back(new_stack, how):
+    with new_stack() as stack:
+        job_id = stack.submit(endless())
+        until(lambda: stack.metrics(job_id))
+        everyone = family(stack.started[0])
+        with stack.client.stream("GET", f"/v1/jobs/{job_id}/events"):  # must not hold it up
+            stack.started[0].send_signal(how)
+            until(lambda: not any(alive(process) for process in everyone))
+        assert f"job={job_id} handed back" in stack.log.read_text()
+
+
+def alive(process):
+    try:
+        return process.status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return False
+
+
+def test_the_first_start_makes_a_private_token_and_never_prints_it(new_stack):
+    stack = new_stack(REINS_TOKEN="")
+    with stack:
+        until(lambda: "Ctrl-C" in stack.log.read_text())
+        token = stack.cli("token").stdout.strip()
+        file = stack.folder / "data/token"
+        assert stat.S_IMODE(file.stat().st_mode) == 0o600
+        assert stat.S_IMODE(file.parent.stat().st_mode) == 0o700
+        assert token not in stack.log.read_text()
+        headers = {"Authorization": f"Bearer {token}"}
+        assert httpx.post(f"{stack.url}/v1/jobs", json=udrl(), headers=headers).status_code == 202
+
+        second = stack.cli("serve", "--port", stack.port)
+        assert second.returncode == 2
+        assert f"cannot listen on 127.0.0.1 port {stack.port}" in second.stderr

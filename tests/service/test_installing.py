@@ -1,0 +1,90 @@
+import os
+import shlex
+import subprocess
+import sys
+import zipfile
+from pathlib import Path
+from urllib.parse import urlsplit
+
+import httpx
+import pytest
+import yaml
+
+from tests.support.jobs import cisr, udrl
+from tests.support.servers import Stack, program, until
+
+ROOT = Path(__file__).parents[2]
+
+
+def test_the_wheel_holds_every_file_of_the_source(tmp_path):
+    subprocess.run(
+        [sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", tmp_path],
+        cwd=ROOT,
+        check=True,
+    )
+    packed = set(zipfile.ZipFile(next(tmp_path.glob("*.whl"))).namelist())
+    files = [
+        f
+        for top in ("api", "cli", "core", "migrations", "worker")
+        for f in (ROOT / top).rglob("*.*")
+    ]
+    assert {str(f.relative_to(ROOT)) for f in files if "__pycache__" not in f.parts} <= packed
+
+
+@pytest.fixture(scope="module")
+def services():
+    config = subprocess.check_output([program("docker-compose"), "config"], cwd=ROOT)
+    return yaml.safe_load(config)["services"]
+
+
+def test_compose_publishes_the_api_alone(services):
+    assert [name for name, service in services.items() if "ports" in service] == ["api"]
+
+
+def test_the_compose_services_own_commands_run_both_algorithms(services, postgres, redis, tmp_path):
+    """With no Docker engine: only the hosts' names and the API's address are changed."""
+    database = urlsplit(postgres.new_database())
+    settings = {
+        key: value.replace(
+            "postgres:5432/reins", f"127.0.0.1:{database.port}{database.path}"
+        ).replace("redis:6379", f"127.0.0.1:{redis.port}")
+        for key, value in services["api"]["environment"].items()
+        if value
+    }
+    assert (
+        services["worker"]["environment"]
+        == services["migrate"]["environment"]
+        == services["api"]["environment"]
+    )
+    stack = Stack(tmp_path, **settings)
+    stack.apart = False  # one data folder, in which the health check looks
+
+    def local(command):
+        words = {"0.0.0.0": "127.0.0.1", "8000": str(stack.port), "$$": "$"}
+        text = shlex.join(command)
+        for old, new in words.items():
+            text = text.replace(old, new)
+        return shlex.split(text)
+
+    def healthy(name):
+        kind, *command = local(services[name]["healthcheck"]["test"])
+        env = stack.env | {"PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}"}
+        return (
+            subprocess.run(
+                command, shell=kind == "CMD-SHELL", env=env, capture_output=True
+            ).returncode
+            == 0
+        )
+
+    try:
+        assert not healthy("api")
+        assert not healthy("worker")
+        assert stack.launch(*services["migrate"]["command"][1:]).wait() == 0
+        for name in ("api", "worker", "worker"):
+            stack.launch(*local(services[name]["command"])[1:])
+        until(lambda: healthy("api") and healthy("worker"))
+        assert httpx.get(f"{stack.url}/v1/jobs").status_code == 401
+        stack.run(udrl())
+        stack.run(cisr())
+    finally:
+        stack.stop()
