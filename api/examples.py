@@ -1,5 +1,6 @@
 """An example of each route's request and reply, for the OpenAPI page."""
 
+import json
 from typing import Any
 
 from fastapi import FastAPI
@@ -75,7 +76,7 @@ REPLIES = {
     "cancel_job": JOB | {"status": "cancelled", "finished_at": TIME},
     "get_metrics": _page(ROW | {"loss": 0.69, "achieved_return": 21.5}),
     "get_traces": _page(ROW | {"trace": {"visits": [40, 22, 9], "paths": [[0, 1, 2]]}}),
-    "stream_events": 'event: metrics\ndata: {"seq":1,"step":412,"seconds":0.02}\nid: 1\n\n',
+    "stream_events": {"event": "metrics", "id": "1", "data": json.dumps(ROW)},
     "list_agents": _page(AGENT),
     "get_agent": AGENT,
     "act": ACTION,

@@ -1,14 +1,15 @@
 """The API's process."""
 
 import socket
-import threading
+from contextlib import suppress
 
 import uvicorn
 
 from api.app import create_app
-from api.routes.envs import catalogue
 from api.service import Service
 from core.envs.catalogue import registered
+from core.envs.options import options_model
+from core.errors import InvalidError
 from core.logs import log
 from core.settings import Settings
 from core.store.database import Database
@@ -16,10 +17,12 @@ from core.store.schema import migrate
 
 
 def run_api(settings: Settings, listener: socket.socket) -> None:
-    registered()  # a bad REINS_ENV_MODULES should stop the start, not each request
+    for name in registered():
+        # Now, because threads that import the same package at once can deadlock.
+        with suppress(InvalidError):
+            options_model(name)
     migrate(Database(settings))
     service = Service(settings)
-    threading.Thread(target=catalogue, name="warm-up", daemon=True).start()
 
     class Server(uvicorn.Server):
         async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:

@@ -52,7 +52,7 @@ class Attempt:
             code, message = error.code, str(error)
         except MemoryError:
             code, message = "out_of_memory", "the worker ran out of memory; ask for a smaller job"
-        except (Exception, SystemExit) as error:  # an environment may call exit()
+        except Exception as error:
             log.exception("job=%s raised", self.claim.job.id)
             code, message = "training_error", f"{type(error).__name__}: {error}"
         message = message[:2000].encode(errors="replace").decode()

@@ -2,7 +2,9 @@
 
 import os
 import threading
+import time
 import warnings
+from contextlib import suppress
 from typing import Any
 
 import billiard
@@ -14,7 +16,7 @@ from core.logs import configure_logging, log
 from core.settings import Settings
 from core.store.database import Database
 from core.store.schema import migrate
-from worker.slot import STOP_SIGNAL, STOPPING
+from worker.slot import STOP_SIGNAL
 from worker.sweeper import sweep_for_ever
 
 signals.setup_logging.connect(lambda **_: configure_logging(), weak=False)
@@ -23,9 +25,15 @@ signals.setup_logging.connect(lambda **_: configure_logging(), weak=False)
 @signals.worker_shutting_down.connect
 def _stop_slots(**_: Any) -> None:
     """Celery would wait for whole jobs. Have the slots checkpoint and hand them back."""
-    os.environ[STOPPING] = "1"
-    for slot in billiard.active_children():
-        os.kill(slot.pid, STOP_SIGNAL)
+
+    def insist() -> None:
+        while True:  # a slot that is starting misses the signal
+            for slot in billiard.active_children():
+                with suppress(ProcessLookupError):
+                    os.kill(slot.pid, STOP_SIGNAL)
+            time.sleep(0.1)
+
+    threading.Thread(target=insist, name="stopper", daemon=True).start()
 
 
 def run_worker(settings: Settings, slots: int) -> None:
@@ -40,6 +48,7 @@ def run_worker(settings: Settings, slots: int) -> None:
         worker_pool_start_method="spawn",
         # A slot that starts for the first time has code to compile.
         worker_proc_alive_timeout=300,
+        worker_lost_wait=0.1,  # there is no result to wait for
         worker_redirect_stdouts=False,
     )
     celery.set_default()

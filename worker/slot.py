@@ -16,16 +16,15 @@ from core.store.claims import claim_next
 from core.store.database import UNAVAILABLE, Database
 from worker.attempt import Attempt
 
-STOP_SIGNAL = signal.SIGUSR2
-STOPPING = "REINS_WORKER_STOPPING"
-"""Set for slots that Celery starts after the stop signal has gone out."""
+STOP_SIGNAL = signal.SIGURG
+"""One that Celery leaves alone, and that does no harm to a slot that is still starting."""
 
 
 class Slot:
     def __init__(self) -> None:
         self.settings = Settings.load()
         self.db = Database(self.settings)
-        self.signalled: set[int] = {STOP_SIGNAL} if STOPPING in os.environ else set()
+        self.signalled: set[int] = set()
         signal.signal(STOP_SIGNAL, self._note)
 
     def _note(self, number: int, _: Any) -> None:
@@ -55,11 +54,11 @@ def this_slot() -> Slot:
 @signals.worker_process_init.connect
 def _start(**_: Any) -> None:
     os.nice(5)  # where they share cores, queries come before training
-    if STOPPING not in os.environ:
-        registered()
-        for algorithm in ALGORITHMS.values():
+    slot = this_slot()
+    registered()
+    for algorithm in ALGORITHMS.values():
+        if not slot.signalled:
             algorithm.warm_up()
-    this_slot()  # last: until now the stop signal simply ends this process, which holds no job
 
 
 @shared_task(name=TASK)

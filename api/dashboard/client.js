@@ -20,7 +20,7 @@ export async function send(method, path, { body, query = {} } = {}) {
   if (reply.status === 401 && path.startsWith("v1/")) {
     localStorage.removeItem(KEY);
     dispatchEvent(new HashChangeEvent("hashchange"));
-    throw new Error("The token was refused.");
+    notify("The token was refused.");
   }
   const problem = await reply.json().catch(() => ({ detail: reply.statusText }));
   throw Object.assign(new Error(problem.detail), { status: reply.status });

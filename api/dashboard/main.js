@@ -58,7 +58,6 @@ async function show() {
     await draw(page, leaving.signal, id);
   } catch (error) {
     if (page.isConnected) fill(page, h("p", { className: "alert" }, error.message));
-    else if (!signedIn()) notify(error.message);
   }
 }
 

@@ -102,7 +102,11 @@ class EventStream(StreamingResponse):
     media_type = "text/event-stream"
 
 
-@router.get("/events", response_class=EventStream)
+EVENT = {"type": "object", "properties": {"event": {"enum": ["metrics", "status"]}}}
+EVENTS = {"responses": {"200": {"content": {EventStream.media_type: {"schema": EVENT}}}}}
+
+
+@router.get("/events", response_class=EventStream, openapi_extra=EVENTS)
 async def stream_events(
     id: str,
     service: ServiceDep,

@@ -10,6 +10,7 @@ from gymnasium.envs.registration import load_env_creator
 from pydantic import Field, create_model
 
 from core.envs.maps import Map
+from core.errors import InvalidError
 from core.model import Folded, Model
 
 NUMBERS = (bool, int, float)
@@ -50,7 +51,10 @@ def options_model(name: str) -> type[Model]:
     """The environment's own `Options` model, or else one of its constructor's plain settings."""
     spec = gym.registry[name]
     entry = spec.entry_point
-    creator: Any = load_env_creator(entry) if isinstance(entry, str) else entry
+    try:
+        creator: Any = load_env_creator(entry) if isinstance(entry, str) else entry
+    except Exception as error:
+        raise InvalidError(f"env: {name} does not load: {type(error).__name__}: {error}") from error
     if isinstance(own := getattr(creator, "Options", None), type) and issubclass(own, Model):
         return own
     try:

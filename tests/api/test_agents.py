@@ -23,9 +23,9 @@ def test_commands_are_completed_moved_on_and_judged(reins, agent):
         return reins.post(f"{agent}/act", {"observation": UPRIGHT, **fields})
 
     assert ask()["command"] == reins.get(agent)["best_command"]
-    assert ask(command={"desired_return": 30})["command"]["desired_horizon"] == pytest.approx(
-        30, abs=10
-    )
+    for row in reins.get(agent)["calibration"]:
+        used = ask(command={"desired_return": row["desired_return"]})["command"]
+        assert used["desired_horizon"] == row["desired_horizon"]
     moved = ask(command={"desired_return": 30, "desired_horizon": 30}, last_reward=1)
     assert moved["command"] == {"desired_return": 29, "desired_horizon": 29}
     assert moved["in_range"]

@@ -1,7 +1,10 @@
+import os
+
 import jsonschema_rs
-import pytest
 import schemathesis
-from hypothesis import HealthCheck, settings
+from hypothesis import HealthCheck, given, settings
+from hypothesis.strategies import one_of
+from schemathesis import GenerationMode
 from schemathesis.checks import not_a_server_error
 from schemathesis.specs.openapi.checks import (
     content_type_conformance,
@@ -11,6 +14,7 @@ from schemathesis.specs.openapi.checks import (
 
 from tests.support.servers import TOKEN
 
+EXAMPLES = int(os.environ.get("FUZZ_EXAMPLES", 10))
 CHECKS = [
     not_a_server_error,
     status_code_conformance,
@@ -28,23 +32,28 @@ def test_every_request_and_reply_has_an_example_that_fits_its_schema(reins):
             jsonschema_rs.validate(schema, media["example"])
 
 
-@pytest.fixture
-def api(reins, cartpole):
-    yield schemathesis.openapi.from_url(f"{reins.url}/openapi.json")
-    for status in ("queued", "running"):
-        for job in reins.get("jobs", status=status, limit=1000)["items"]:
-            reins.client.post(f"/v1/jobs/{job['id']}/cancel")
-
-
-schema = schemathesis.pytest.from_fixture("api")
-
-
-@schema.parametrize()
-@settings(max_examples=10, deadline=None, derandomize=True, suppress_health_check=list(HealthCheck))
-def test_no_server_error_and_no_reply_off_its_schema(case, cartpole):
+def test_no_server_error_and_no_reply_off_its_schema(reins, cartpole):
+    api = schemathesis.openapi.from_url(f"{reins.url}/openapi.json")
     # Real ids, so that requests get past the 404.
-    if case.path.startswith("/v1/agents/"):
-        case.path_parameters = {"id": cartpole["result"]["agent_id"]}
-    elif case.path.startswith("/v1/jobs/") and case.method != "DELETE":
-        case.path_parameters = {"id": cartpole["id"]}
-    case.call_and_validate(headers={"Authorization": f"Bearer {TOKEN}"}, checks=CHECKS)
+    ids = {"agents": cartpole["result"]["agent_id"], "jobs": cartpole["id"]}
+
+    for operation in (found.ok() for found in api.get_all_operations()):
+
+        @given(case=one_of(operation.as_strategy(generation_mode=mode) for mode in GenerationMode))
+        @settings(
+            max_examples=EXAMPLES,
+            deadline=None,
+            derandomize=True,
+            suppress_health_check=list(HealthCheck),
+        )
+        def fuzz(case):
+            kind = case.path.removeprefix("/v1/").partition("/{id}")[0]
+            if "{id}" in case.path and kind in ids and case.method != "DELETE":
+                case.path_parameters = {"id": ids[kind]}
+            reply = case.call_and_validate(
+                headers={"Authorization": f"Bearer {TOKEN}"}, checks=CHECKS
+            )
+            if reply.status_code == 202:
+                reins.client.post(f"{reply.headers['location'][0]}/cancel")
+
+        fuzz()

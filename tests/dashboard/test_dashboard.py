@@ -9,7 +9,7 @@ from tests.support.servers import TOKEN, until
 
 HOSTILE = "<script>window.hacked=1</script><img src=x>"
 
-expect.set_options(timeout=60_000)
+expect.set_options(timeout=30_000)
 
 
 @pytest.fixture(scope="module")
@@ -74,7 +74,7 @@ def test_a_cisr_job_from_the_form_shows_its_table_curves_curriculum_and_map(page
     page.fill("[name='params.units']", "3")
     page.fill("[name='env_kwargs.map']", "sfff\nffff\nhfff\nffff\nfffg\n")
     page.get_by_role("button", name="Train").click()
-    expect(page.get_by_role("row")).to_have_count(3)
+    expect(page.get_by_role("link", name="Watch it")).to_have_count(2)
     expect(page.locator(".chart[data-points='3']")).to_have_count(4)
     expect(page.locator(".timeline")).to_contain_text("back:6")
     page.get_by_label("Teacher").select_option("back:6")
