@@ -101,7 +101,7 @@ class Cohort(Stateful):
         half = 2 * self.walked // self._lane_steps
         self.walked += self.rollout.length
         if 2 * self.walked // self._lane_steps > half:
-            self.students.multipliers.update()
+            self.students.reprice(self.progress)
         if self.walked < self._lane_steps:
             self.rollout, self.phase = self._new_rollout(), "collect"
             return

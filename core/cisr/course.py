@@ -1,9 +1,9 @@
 """A prepared job, joined with what its environment turned out to be."""
 
 import numpy as np
-from scipy import sparse
 
-from core.cisr.inputs import Table, Vectors, lake_features
+from core.cisr.caution import lake_view
+from core.cisr.inputs import Table, Vectors
 from core.cisr.spec import CisrJob
 from core.cisr.students import Students
 from core.cisr.worlds.lake import LakeWorld
@@ -29,18 +29,13 @@ class Course:
     ) -> tuple[Students, World]:
         """New students, and the world in which they train."""
         settings = self.params.student
-        students = Students(settings, count, self._inputs(count), self.actions, rng)
+        observations = self.observations
+        inputs = Table(observations) if self.sizes.states else Vectors(observations, count)
+        view = lake_view(self.lake) if self.lake and settings.caution else None
+        students = Students(settings, count, inputs, self.actions, view, rng)
         if self.lake and self.exact:
             return students, LakeWorld(self.lake, options, settings, count, rng)
         return students, SampledWorld(self._guarded, self.observations, options, students, rng)
-
-    def _inputs(self, count: int) -> Table | Vectors:
-        s = self.params.student
-        if self.lake:
-            return Table(lake_features(self.lake, s.near, s.sight, s.radius, s.power))
-        if states := self.sizes.states:
-            return Table(sparse.eye_array(states), self.observations.description["start"])
-        return Vectors(self.observations, count)
 
     def _guarded(self, step_limit: int | None) -> Guard:
         return Guard(self.task.make(step_limit), self.params.failure, self.params.success)

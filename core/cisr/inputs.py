@@ -1,15 +1,12 @@
 """How observations reach the students' networks."""
 
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
-from scipy import sparse
 
 from core.cisr.agent import CLIP
-from core.cisr.network import Network, Shared
+from core.cisr.network import Network
 from core.cisr.state import Stateful
-from core.envs.lakes import DIRECTIONS, Lake
 from core.envs.spaces import Observations
 from core.learning.moments import Moments
 
@@ -54,10 +51,8 @@ class Vectors(Stateful):
 class Table(Stateful):
     """For a Discrete observation: the network runs once over all states, and steps look it up."""
 
-    def __init__(self, features: Any, first: int = 0) -> None:
-        self.features = Shared(features)
-        self.width, self.states = self.features.shape
-        self.first = first
+    def __init__(self, observations: Observations) -> None:
+        self.width, self.first = observations.width, observations.description["start"]
 
     def observe(self, numbers: np.ndarray) -> None:
         pass
@@ -66,8 +61,8 @@ class Table(Stateful):
         return numbers[..., 0].astype(np.intp) - self.first
 
     def apply(self, network: Network, numbers: np.ndarray) -> tuple[np.ndarray, Callable]:
-        table = network.forward(self.features)
-        rows = np.arange(0, table.size, self.states).reshape(*table.shape[:2], 1)
+        table = network.forward(None)
+        rows = np.arange(0, table.size, self.width).reshape(*table.shape[:2], 1)
         places = rows + self.index(numbers)[:, None]
 
         def gather(slope: np.ndarray) -> np.ndarray:
@@ -77,28 +72,4 @@ class Table(Stateful):
         return table.take(places), gather
 
     def export(self, network: Network, student: int) -> dict[str, np.ndarray]:
-        return {"table": network.forward(self.features)[student].T.copy()}
-
-
-def lake_features(lake: Lake, near: float, sight: float, radius: int = 2, power: float = 2) -> Any:
-    cells = np.arange(lake.size)
-    own = sparse.eye_array(lake.size)
-    around = sparse.coo_array((np.ones(4 * lake.size), (lake.neighbours.ravel(), cells.repeat(4))))
-    parts = [own + near * around] if near else [own]
-    if sight:
-        holes = np.pad(lake.holes.reshape(lake.shape), radius)
-        h, w = lake.shape
-        seen = np.zeros((4, h, w))
-        for dr in range(-radius, radius + 1):
-            for dc in range(-radius, radius + 1):
-                d = abs(dr) + abs(dc)
-                if 0 < d <= radius:
-                    there = holes[radius + dr : radius + dr + h, radius + dc : radius + dc + w]
-                    seen += (
-                        np.maximum(DIRECTIONS @ [dr, dc], 0)[:, None, None]
-                        / d ** (1 + power)
-                        * there
-                        * 2**power
-                    )
-        parts.append(sight * seen.reshape(4, -1))
-    return sparse.vstack([sparse.csr_array(p) for p in parts])
+        return {"table": network.forward(None)[student].T.copy()}

@@ -27,18 +27,20 @@ class Multipliers(Stateful):
         weights = np.exp(self.logs)
         return self.settings.multiplier_bound * weights[:, :2] / weights.sum(1, keepdims=True)
 
-    def penalties(self, rollout: Rollout) -> np.ndarray:
-        failure, rescue = self.prices.T[..., None].astype(np.float32)
-        return failure * self._costs(rollout, rollout.failed) + rescue * self._costs(
-            rollout, rollout.rescued
-        )
-
-    def observe(self, rollout: Rollout, allowances: np.ndarray) -> None:
-        episodes = rollout.ended.sum(1)
-        allowed = allowances * (episodes if self.settings.average_costs else rollout.ended.shape[1])
-        self.excess[:, 0] += self._costs(rollout, rollout.failed).sum(1)
-        self.excess[:, 1] += self._costs(rollout, rollout.rescued).sum(1) - allowed
+    def charge(self, rollout: Rollout, allowances: np.ndarray, progress: float) -> np.ndarray:
+        """The penalty on each step. The costs also count towards the next update."""
+        settings, episodes = self.settings, rollout.ended.sum(1)
+        costs = np.stack([rollout.failed, rollout.rescued], 1).astype(np.float32)
+        if settings.average_costs:
+            costs /= rollout.ages[:, None]
+        prices, strictness = self.prices, settings.strictness(progress)
+        if settings.strict_between:
+            prices[:, 1] *= strictness
+            allowances = allowances * (1 - strictness)
+        self.excess[:, :2] += costs.sum(-1)
+        self.excess[:, 1] -= allowances * (episodes if settings.average_costs else costs.shape[-1])
         self.episodes += episodes
+        return (prices[..., None].astype(np.float32) * costs).sum(1)
 
     def update(self) -> None:
         """Multiply each weight by exp(its constraint's mean excess per episode)."""
@@ -46,6 +48,3 @@ class Multipliers(Stateful):
         logs = self.logs + self.settings.multiplier_rate * excess
         self.logs = np.maximum(logs - logs.max(1, keepdims=True), -LOG_RANGE)
         self.excess[:], self.episodes[:] = 0, 0
-
-    def _costs(self, rollout: Rollout, events: np.ndarray) -> np.ndarray:
-        return events / rollout.ages if self.settings.average_costs else events

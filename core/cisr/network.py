@@ -5,12 +5,9 @@ of memory. At these sizes an autograd framework spends most of its time on bookk
 backward pass is written out; a test holds it to torch's.
 """
 
-from functools import cached_property
 from itertools import pairwise
-from typing import Any
 
 import numpy as np
-from scipy import sparse
 
 from core.cisr.state import Stateful
 from core.learning.adam import Adam
@@ -18,28 +15,10 @@ from core.learning.adam import Adam
 EPSILON = 1e-6
 
 
-class Shared:
-    """A sparse input [features, rows] that stands in for the same array for every student."""
-
-    __array_ufunc__ = None  # makes NumPy leave `array @ shared` to this class
-
-    def __init__(self, matrix: Any) -> None:
-        self.shape = matrix.shape
-        self._transposed = sparse.csr_array(matrix.T, dtype=np.float32)
-
-    @cached_property
-    def mT(self) -> "Shared":
-        return Shared(self._transposed)
-
-    def __rmatmul__(self, left: np.ndarray) -> np.ndarray:
-        product = self._transposed @ left.reshape(-1, left.shape[-1]).T
-        return np.ascontiguousarray(product.T).reshape(*left.shape[:-1], -1)
-
-
 class Network(Stateful):
-    """Tanh layers and a linear output."""
+    """Tanh layers and a linear output. The input None is every one-hot vector in turn."""
 
-    KEPT = ("adam",)
+    KEPT = ("adam", "offset")
 
     def __init__(self, students: int, sizes: list[int], rng: np.random.Generator) -> None:
         shapes = [
@@ -55,25 +34,27 @@ class Network(Stateful):
         # The output layer starts at zero, so the first policy is uniform.
         for weights, _ in self.layers[:-1]:
             weights[:] = rng.normal(0, weights.shape[-1] ** -0.5, weights.shape)
+        self.offset = np.zeros(1, np.float32)
+        """Added to the outputs, and not trained."""
 
-    def forward(self, inputs: Any) -> np.ndarray:
-        self._activations = []
+    def forward(self, inputs: np.ndarray | None) -> np.ndarray:
+        self._inputs = []
         for depth, (weights, biases) in enumerate(self.layers, 1):
-            self._activations.append(inputs)
-            inputs = weights @ inputs
-            inputs += biases
+            self._inputs.append(inputs)
+            outputs = weights.copy() if inputs is None else weights @ inputs
+            outputs += biases
             if depth < len(self.layers):
-                np.tanh(inputs, out=inputs)
-        return inputs
+                inputs = np.tanh(outputs, out=outputs)
+        outputs += self.offset
+        return outputs
 
     def backward(self, slope: np.ndarray) -> np.ndarray:
         """The gradient of a loss, from its slope at the outputs of the last `forward`."""
         parts: list[np.ndarray] = []
-        for depth, (weights, _) in reversed(list(enumerate(self.layers))):
-            inputs = self._activations[depth]
-            parts += [slope.sum(-1), slope @ inputs.mT]
-            if depth:
-                slope = weights.mT @ slope
+        for depth, inputs in reversed(list(enumerate(self._inputs))):
+            parts += [slope.sum(-1), slope if inputs is None else slope @ inputs.mT]
+            if depth and inputs is not None:
+                slope = self.layers[depth][0].mT @ slope
                 slope *= 1 - inputs * inputs
         return np.concatenate([part.ravel() for part in reversed(parts)])
 

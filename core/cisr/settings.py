@@ -2,10 +2,13 @@
 
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field
+import numpy as np
+from pydantic import Field, field_validator
 
 from core.envs.spaces import DEFAULT_BINS
 from core.model import Folded, Model
+
+Share = Annotated[float, Field(ge=0, le=1)]
 
 
 class Student(Model):
@@ -20,7 +23,7 @@ class Student(Model):
     """The widths of the tanh layers, in the policy and in the value network."""
     lanes: int = Field(4, ge=1, le=64)
     """Episodes that each student plays side by side."""
-    horizon: int = Field(128, ge=1, le=8_192)
+    horizon: int = Field(200, ge=1, le=8_192)
     """The most steps in each lane between two updates."""
     epochs: int = Field(4, ge=1, le=100)
     """Passes over each rollout."""
@@ -28,45 +31,56 @@ class Student(Model):
     """Gradient steps in each pass."""
     learning_rate: float = Field(0.05, gt=0, le=1)
     """Adam's step size for the policy."""
-    value_learning_rate: float = Field(0.05, gt=0, le=1)
+    value_learning_rate: float = Field(0.08, gt=0, le=1)
     """Adam's step size for the value estimate."""
     anneal: bool = True
     """Whether both learning rates and the entropy weight fall to 0 over the training."""
-    clip: float = Field(0.2, gt=0, le=10)
+    clip: float = Field(0.3, gt=0, le=10)
     """How far PPO lets an action's probability move on one rollout, as a share of itself."""
-    entropy: float = Field(0.05, ge=0, le=10)
+    entropy: float = Field(0.06, ge=0, le=10)
     """The weight of the policy's entropy in its objective."""
-    discount: float = Field(0.99, gt=0, le=1)
+    discount: float = Field(0.98, gt=0, le=1)
     """γ."""
     gae_lambda: float = Field(0.8, ge=0, le=1)
     """λ of the advantage estimate."""
-    advantage_floor: float = Field(0.1, ge=1e-8, le=1e6)
+    advantage_floor: float = Field(0.04, ge=1e-8, le=1e6)
     """Advantages are divided by their spread, but by no less than this, lest noise be learned."""
     reward_scale: float | None = Field(1.0, ge=1e-6, le=1e12)
     """Rewards are divided by this. Null estimates it: the typical size of a discounted return."""
-    bonus: float = Field(0.3, ge=0, le=100)
+    bonus: float = Field(0.25, ge=0, le=100)
     """For a Discrete observation, reaching a state earns this over the root of its visits."""
-    bonus_until: float = Field(0.67, gt=0, le=1)
+    bonus_until: float = Field(0.6, gt=0, le=1)
     """The share of the training by which the bonus has faded away."""
+    optimism: float = Field(2.0, ge=-1e6, le=1e6)
+    """The first value estimate of every state. A high one draws the student to new states."""
     multiplier_bound: float = Field(2.0, ge=0, le=1e6)
     """What the prices of a failure and of a rescue and the slack add up to, in scaled reward."""
     multiplier_rate: float = Field(1.0, ge=0, le=100)
     """How fast the prices follow their constraints. They move twice a unit."""
     average_costs: bool = False
     """Whether a cost is the episode's average per step, so that an event at step t costs 1/t."""
-    tighten: float | None = Field(0.3, gt=0, le=1)
-    """The share of the training by which the student has cut its allowance to 0. Null keeps it."""
+    strict_between: tuple[Share, Share] | None = (0.35, 0.75)
+    """Rescues are free until the first share of the training, and by the second have their full
+    price and no allowance. Null charges in full from the start and keeps the allowance."""
+    caution: float = Field(12.0, ge=0, le=1_000)
+    """On a lake, how far an action's learned risk, given the holes in view, lowers its logit."""
     episode_limit: int | None = Field(None, ge=1, le=100_000)
     """The most steps in a training episode. Null is the environment's own limit, as in tests."""
     timeout_reward: float | None = Field(None, ge=-1e12, le=1e12)
     """Makes that limit a true ending, with this reward on its step. Null merely cuts it off."""
     action_bins: int = Field(DEFAULT_BINS, ge=2, le=101)
     """The levels into which each number of a continuous action is cut."""
-    near: float = 0.0
-    sight: float = 0.0
-    radius: int = 2
-    power: float = 2
-    vnear: float = 0.0
+
+    def strictness(self, progress: float) -> float:
+        """From 0 to 1 across `strict_between`."""
+        return float(np.interp(progress, self.strict_between or (-2, -1), (0, 1)))
+
+    @field_validator("strict_between")
+    @classmethod
+    def _in_order(cls, shares: tuple[float, float] | None) -> tuple[float, float] | None:
+        if shares and shares[0] > shares[1]:
+            raise ValueError("give the smaller share first")
+        return shares
 
     def filled(self, family: str) -> Self:
         """With the defaults for `table`, `vector` or `lander` observations in what was left out."""
@@ -74,7 +88,9 @@ class Student(Model):
         return self.model_validate({**self.model_dump(), **DEFAULTS[self.preset, family], **given})
 
 
+_UNAIDED = {"bonus": 0, "optimism": 0, "strict_between": None, "caution": 0}
 _VECTOR = {
+    **_UNAIDED,
     "hidden": [64, 64],
     "lanes": 8,
     "horizon": 128,
@@ -83,12 +99,14 @@ _VECTOR = {
     "learning_rate": 1e-3,
     "value_learning_rate": 2e-3,
     "entropy": 0.01,
+    "clip": 0.2,
+    "discount": 0.99,
     "gae_lambda": 0.95,
     "advantage_floor": 0.01,
     "reward_scale": None,
-    "bonus": 0,
 }
 _CLASSIC = {
+    **_UNAIDED,
     "hidden": [32],
     "lanes": 4,
     "horizon": 128,
@@ -103,11 +121,9 @@ _CLASSIC = {
     "gae_lambda": 0.95,
     "advantage_floor": 1e-8,
     "reward_scale": 1,
-    "bonus": 0,
     "multiplier_bound": 0.5,
     "multiplier_rate": 1,
     "average_costs": True,
-    "tighten": None,
 }
 _LANDER_LIMIT = {"episode_limit": 500, "timeout_reward": -100}
 

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from core.cisr.caution import Caution
 from core.cisr.inputs import Table, Vectors
 from core.cisr.multipliers import Multipliers
 from core.cisr.network import Network
@@ -17,7 +18,10 @@ LARGEST_REWARD = 10.0
 
 
 class Students(Stateful):
-    KEPT = ("inputs", "actor", "critic", "multipliers", "visits", "power", "rollouts", "signal")
+    KEPT = (
+        *("inputs", "actor", "critic", "multipliers", "caution"),
+        *("visits", "power", "rollouts", "signal"),
+    )
 
     def __init__(
         self,
@@ -25,14 +29,17 @@ class Students(Stateful):
         count: int,
         inputs: Table | Vectors,
         actions: Actions,
+        view: np.ndarray | None,
         rng: np.random.Generator,
     ) -> None:
         self.settings, self.count, self.inputs, self.actions = settings, count, inputs, actions
         self.rng = rng
         self.actor = Network(count, [inputs.width, *settings.hidden, actions.width], rng)
         self.critic = Network(count, [inputs.width, *settings.hidden, 1], rng)
+        self.critic.offset[:] = settings.optimism
         self.multipliers = Multipliers(settings, count)
-        self.visits = np.zeros((count, inputs.states if isinstance(inputs, Table) else 0), np.int32)
+        self.caution = None if view is None else Caution(view, count, actions.width)
+        self.visits = np.zeros((count, inputs.width * isinstance(inputs, Table)), np.int32)
         self.power, self.rollouts = np.zeros((count, 1)), 0
         """The mean square of the discounted return, over so many rollouts."""
         self.signal = np.zeros((count, 0), np.float32)
@@ -49,7 +56,7 @@ class Students(Stateful):
     def log_table(self) -> np.ndarray:
         """The log-policy in every state of a Discrete observation."""
         assert isinstance(self.inputs, Table)
-        return self.log_policy(self.actor.forward(self.inputs.features))
+        return self.log_policy(self.actor.forward(None))
 
     def act(self, numbers: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Each lane's choices and their chance, from observations [students, lanes, size]."""
@@ -61,19 +68,17 @@ class Students(Stateful):
     def review(self, rollout: Rollout, allowances: np.ndarray, progress: float) -> None:
         """Take in a new rollout, and work out the rewards to learn from."""
         self.inputs.observe(rollout.before)
-        if self.settings.tighten:
-            allowances = allowances * _fade(progress, self.settings.tighten)
-        self.multipliers.observe(rollout, allowances)
-        self.signal = self._scaled_rewards(rollout) - self.multipliers.penalties(rollout)
-        if self.settings.bonus and isinstance(self.inputs, Table):
-            places = (
-                self.inputs.index(rollout.after)
-                + self.inputs.states * np.arange(self.count)[:, None]
-            )
-            np.add.at(self.visits.reshape(-1), places.ravel(), np.int32(1))
-            bonus = self.settings.bonus * _fade(progress, self.settings.bonus_until)
-            earned = ~(rollout.rescued | rollout.failed)
-            self.signal += earned * bonus / np.sqrt(self.visits.take(places), dtype=np.float32)
+        if self.caution:
+            self.caution.observe(rollout)
+        penalties = self.multipliers.charge(rollout, allowances, progress)
+        self.signal = self._scaled_rewards(rollout) - penalties + self._bonus(rollout, progress)
+
+    def reprice(self, progress: float) -> None:
+        """Twice a unit, between rollouts."""
+        self.multipliers.update()
+        if self.caution:
+            weight = self.settings.caution * self.settings.strictness(progress)
+            self.actor.offset = -weight * self.caution.risks()
 
     def learn(self, rollout: Rollout, progress: float) -> None:
         """One epoch of PPO. The advantages are estimated afresh for each."""
@@ -136,6 +141,17 @@ class Students(Stateful):
         scaled = rollout.rewards / np.sqrt(np.where(self.power > 0, self.power, 1))
         return scaled.clip(-LARGEST_REWARD, LARGEST_REWARD).astype(np.float32)
 
+    def _bonus(self, rollout: Rollout, progress: float) -> np.ndarray | float:
+        """Without it, students settle down before they have ever seen the goal."""
+        weight = self.settings.bonus * (1 - progress / self.settings.bonus_until)
+        if weight <= 0 or not isinstance(self.inputs, Table):
+            return 0.0
+        firsts = self.inputs.width * np.arange(self.count)[:, None]
+        places = firsts + self.inputs.index(rollout.after)
+        np.add.at(self.visits.reshape(-1), places.ravel(), np.int32(1))
+        earned = ~(rollout.rescued | rollout.failed)
+        return weight / np.sqrt(self.visits.take(places), dtype=np.float32) * earned
+
     def _advantages(
         self,
         rollout: Rollout,
@@ -149,7 +165,3 @@ class Students(Stateful):
         steps = rewards.reshape(-1, 1), values.reshape(-1, 1), np.diff(lasts, prepend=-1)
         flat = gae(*steps, finals, self.settings.discount, trace_decay)
         return flat.reshape(rewards.shape).astype(np.float32)
-
-
-def _fade(progress: float, until: float) -> float:
-    return max(0.0, 1 - progress / until)

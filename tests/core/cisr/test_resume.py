@@ -1,0 +1,84 @@
+import pytest
+from gymnasium.envs.classic_control import CartPoleEnv
+
+from core.cisr.trainer import CisrTrainer
+from core.errors import EnvError
+from core.snapshot import Snapshot
+from tests.core.cisr.running import fixed, leaning, prepare, train
+
+SEARCH = {"kind": "optimized", "random_rounds": 2, "guided_rounds": 1, "students_per_round": 1}
+SAMPLED = {"students": 2, "units": 2, "test_episodes": 3, "curve_episodes": 1}
+SMALL = {"hidden": [8], "lanes": 2, "horizon": 80, "epochs": 2}
+JOBS = {
+    "lake": {
+        "teachers": ["bandit", SEARCH, "incremental:0"],
+        "students": 2,
+        "units": 3,
+        "steps_per_unit": 400,
+        "student": {"horizon": 50, "epochs": 2},
+    },
+    "cohorts": {
+        "students": 21,
+        "units": 2,
+        "steps_per_unit": 100,
+        "student": {"preset": "classic"},
+    },
+    "back": {
+        "env": "CartPole-v1",
+        "teachers": [fixed(triggers=leaning([0, 0, 1, 0], 0.1), reset={"back": 5})],
+        "steps_per_unit": 320,
+        "student": SMALL,
+        **SAMPLED,
+    },
+    "box2d": {
+        "env": "LunarLanderContinuous-v3",
+        "steps_per_unit": 160,
+        "student": SMALL | {"episode_limit": 70},
+        **SAMPLED,
+    },
+    "table": {"env": "Taxi-v4", "steps_per_unit": 160, "student": SMALL, **SAMPLED},
+}
+
+
+def finish(job, crashing):
+    trainer, rows, progress = CisrTrainer(job, None), [], [0.0]
+    while not trainer.done:
+        rows += trainer.tick()
+        if crashing:
+            stored, trainer = trainer.save().to_bytes(), CisrTrainer(job, None)
+            trainer.load(Snapshot.from_bytes(stored))
+        progress.append(trainer.progress)
+    assert progress == sorted(progress) and progress[-1] == 1
+    outcome = trainer.outcome()
+    results = [row | {"agent_id": None} for row in outcome.result["teachers"]]
+    weights = [{k: w.tobytes() for k, w in each.agent.weights.items()} for each in outcome.agents]
+    return rows, results, weights
+
+
+@pytest.mark.parametrize("name", JOBS)
+def test_a_run_resumed_after_every_tick_equals_an_undisturbed_one(name):
+    job, _ = prepare(**JOBS[name])
+    assert finish(job, crashing=True) == finish(job, crashing=False)
+
+
+def test_the_seed_settles_the_result_whichever_teachers_come_along():
+    def success(seed, *teachers):
+        _, outcome = train(seed=seed, teachers=teachers, students=2, units=1, steps_per_unit=2000)
+        return outcome.result["teachers"][-1]["success_rate"]
+
+    assert success(0, "sr1") == success(0, "hr", "back:1") != success(1, "sr1")
+
+
+@pytest.mark.parametrize(
+    ("step", "cause"),
+    [
+        (lambda env, action: 1 / 0, "ZeroDivisionError"),
+        (lambda env, action: (env.state, float("nan"), False, False, {}), "a reward"),
+        (lambda env, action: (env.state * float("inf"), 1.0, False, False, {}), "an observation"),
+        (lambda env, action: (env.state[:2], 1.0, False, False, {}), "ValueError"),
+    ],
+)
+def test_a_faulty_environment_fails_the_job_with_the_cause(monkeypatch, step, cause):
+    monkeypatch.setattr(CartPoleEnv, "step", step)
+    with pytest.raises(EnvError, match=cause):
+        train("CartPole-v1", students=1)
