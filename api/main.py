@@ -1,5 +1,6 @@
 """The API's process."""
 
+import gc
 import socket
 from contextlib import suppress
 
@@ -39,5 +40,6 @@ def run_api(settings: Settings, listener: socket.socket) -> None:
         timeout_keep_alive=75,
         timeout_graceful_shutdown=5,
     )
+    gc.freeze()  # or collections walk all that was imported, and requests wait for them
     log.info("API listening on %s port %d", *listener.getsockname()[:2])
     Server(config).run([listener])

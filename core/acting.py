@@ -63,7 +63,8 @@ def complete(agent: Agent, given: Sequence[Command | None]) -> np.ndarray | None
     rows = [
         (c.get("desired_return"), c.get("desired_horizon")) if c else (None, None) for c in given
     ]
-    return agent.complete(np.array(rows, float))  # None becomes NaN
+    commands = np.array(rows, float)  # None becomes NaN
+    return agent.complete(commands) if any(None in row for row in rows) else commands
 
 
 def as_command(row: Sequence[float]) -> Command:

@@ -16,15 +16,15 @@ from tests.support.servers import family, signal_all, until
 
 LEASE = 2
 JOBS = {
-    "udrl": udrl(steps=60_000),
-    "cisr": cisr(units=60),
+    "udrl": udrl(steps=30_000),
+    "cisr": cisr(units=30),
     "sleepy": trouble(3000, delay=0.0003),
 }
 
 
 @pytest.fixture(scope="module", params=["embedded", "postgres"])
 def stack(request, new_stack):
-    settings = {"REINS_LEASE_SECONDS": str(LEASE), "REINS_CHECKPOINT_SECONDS": "0.2"}
+    settings = {"REINS_LEASE_SECONDS": str(LEASE), "REINS_CHECKPOINT_SECONDS": "0.05"}
     with new_stack(request.param, **settings) as stack:
         stack.undisturbed = {}
         yield stack

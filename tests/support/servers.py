@@ -11,11 +11,15 @@ import sys
 import tempfile
 import time
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 import httpx
 import psutil
 import psycopg
+
+from core.settings import Settings
+from core.store.database import Database
 
 REINS = str(Path(sys.executable).with_name("reins"))
 TOKEN = "token-for-tests-only"
@@ -198,6 +202,10 @@ class Stack:
 
     def __exit__(self, *_):
         self.stop()
+
+    def database(self):
+        url = self.env.get("REINS_DATABASE_URL", "")
+        return Database(replace(Settings.load(), data_dir=self.folder / "data", database_url=url))
 
     def get(self, path, **query):
         reply = self.client.get(f"/v1/{path}", params=query)
