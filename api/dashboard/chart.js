@@ -49,7 +49,7 @@ export function chart(signal, title, xLabel) {
     const options = {
       ...size(),
       scales: { x: { time: false } },
-      axes: [axis(xLabel), axis()],
+      axes: [{ ...axis(xLabel), size: 30, labelSize: 18 }, axis()],
       series: [{ label: xLabel, value }, ...series, ...bands.flatMap(() => [edge, edge])],
       bands,
     };
