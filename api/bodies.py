@@ -71,7 +71,7 @@ class _JsonRequest(Request):
         headers.append((b"content-type", b"application/json"))
         super().__init__({**request.scope, "headers": headers}, request.receive)
         self._body = body
-        self._json = parse_json(body) if body else None
+        self._json = parse_json(body)
 
 
 class StrictRoute(APIRoute):
@@ -87,7 +87,8 @@ class StrictRoute(APIRoute):
                 _check(value, (name,))
             _check(request.path_params)
             if self.body_field:
-                request = _JsonRequest(request, await read_body(request.receive, limits.SPEC_BYTES))
+                body = await read_body(request.receive, limits.SPEC_BYTES)
+                request = _JsonRequest(request, body or b"{}")
             return await handle(request)
 
         return checked

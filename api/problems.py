@@ -78,10 +78,8 @@ def describe(error: Exception) -> Response:
             status = next(status for kind, status in STATUSES.items() if isinstance(error, kind))
             return problem(status, error.code, str(error))
         case RequestValidationError():
-            # The first part of each place is "body" or "query", which a user has no need of.
-            faults = [
-                {**fault, "loc": fault["loc"][1:] or fault["loc"]} for fault in error.errors()
-            ]
+            # Each place starts with "body" or "query", which a user has no need of.
+            faults = [fault | {"loc": fault["loc"][1:]} for fault in error.errors()]
             return problem(422, errors.InvalidError.code, explain(faults))
         case ValidationError():
             return problem(422, errors.InvalidError.code, explain(error.errors()))

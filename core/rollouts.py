@@ -9,7 +9,7 @@ import numpy as np
 from PIL import Image
 
 from core.agent import Agent
-from core.episodes import play
+from core.episodes import blaming_the_environment, play
 from core.errors import InvalidError
 
 LOCKSTEP = 50
@@ -21,6 +21,7 @@ def _commands(command: np.ndarray | None, count: int) -> np.ndarray | None:
     return None if command is None else np.tile(command, (count, 1))
 
 
+@blaming_the_environment()
 def rollouts(
     agent: Agent, command: np.ndarray | None, seeds: range, greedy: bool
 ) -> list[tuple[float, int]]:
@@ -58,6 +59,7 @@ class _Camera(gym.Wrapper):
         return self.env.step(action)
 
 
+@blaming_the_environment()
 def video(
     agent: Agent, command: np.ndarray | None, seed: int, greedy: bool
 ) -> tuple[bytes, float, int]:

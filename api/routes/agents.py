@@ -87,11 +87,8 @@ def get_agent(id: str, service: ServiceDep) -> AgentInfo:
 
 
 @router.post("/{id}/rollouts")
-async def play_rollouts(
-    id: str, service: ServiceDep, request: RolloutRequest | None = None
-) -> Rollouts:
+async def play_rollouts(id: str, service: ServiceDep, request: RolloutRequest) -> Rollouts:
     """Play whole episodes on the server, with no teacher. It needs no free worker."""
-    request = request or RolloutRequest()
     command, in_range = await _command(service, id, request.command)
     seed = _seed(request.seed)
     seeds = range(seed, seed + request.episodes)

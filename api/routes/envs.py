@@ -24,6 +24,16 @@ class Env(Reply):
     """The JSON Schema of each accepted setting."""
 
 
+def _inlined(schema: Any, definitions: dict[str, Any]) -> Any:
+    """Each setting's schema is given alone, so it cannot refer to others."""
+    if isinstance(schema, list):
+        return [_inlined(item, definitions) for item in schema]
+    if not isinstance(schema, dict):
+        return schema
+    named = definitions[schema["$ref"].rpartition("/")[2]] if "$ref" in schema else {}
+    return {k: _inlined(v, definitions) for k, v in (named | schema).items() if k != "$ref"}
+
+
 @cache
 def catalogue() -> list[Env]:
     """Registered does not mean usable, so each is tried."""
@@ -36,7 +46,8 @@ def catalogue() -> list[Env]:
                 "observation_space": shape.get("observations"),
                 "action_space": shape.get("actions"),
             }
-            found.append(Env(id=name, env_kwargs=schema["properties"], **shape, **spaces))
+            settings = _inlined(schema["properties"], schema.get("$defs", {}))
+            found.append(Env(id=name, env_kwargs=settings, **shape, **spaces))
     return found
 
 

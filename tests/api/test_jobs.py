@@ -118,7 +118,9 @@ def test_environments_list_their_spaces_and_settings(reins):
     envs = {env["id"]: env for env in reins.get("envs")["items"]}
     assert envs["CartPole-v1"]["observation_space"]["low"][1] is None
     assert "gravity" in envs["LunarLander-v3"]["env_kwargs"]
-    assert "map" in envs["reins/FrozenLake-v0"]["env_kwargs"]
+    assert (
+        "size" in envs["reins/FrozenLake-v0"]["env_kwargs"]["random_map"]["anyOf"][0]["properties"]
+    )
     assert "Trouble-v0" in envs
     assert "CarRacing-v3" not in envs
 

@@ -43,7 +43,7 @@ BAD_JOBS = [
     (cisr() | {"params": {"teachers": ["bak:6"]}}, "params.teachers.0"),
 ]
 BAD_BODIES = [
-    (b"", 422, "required"),
+    (b"", 422, "algorithm: must be"),
     (b"{algorithm: udrl}", 422, "not JSON"),
     (b"\xff\xff\xff", 422, "not JSON"),
     (b'{"seed": 1, "seed": 2}', 422, "seed: the field is given twice"),
