@@ -3,6 +3,7 @@
 import csv
 import io
 from collections.abc import Iterable
+from types import NoneType
 from typing import Any
 
 from fastapi import Response
@@ -12,6 +13,7 @@ from core.jsontext import dumps
 CSV_REPLY: dict[int | str, dict[str, Any]] = {
     200: {"content": {"text/csv": {"schema": {"type": "string"}}}}
 }
+PLAIN = {int, float, NoneType}
 
 
 def _cell(value: Any) -> Any:
@@ -30,7 +32,9 @@ def csv_reply(
     text = io.StringIO()
     writer = csv.writer(text)
     writer.writerow(map(_cell, columns))
-    writer.writerows([_cell(row.get(column)) for column in columns] for row in rows)
+    writer.writerows(
+        [v if type(v) in PLAIN else _cell(v) for v in map(row.get, columns)] for row in rows
+    )
     return attachment(text.getvalue(), f"{name}.csv", "text/csv")
 
 

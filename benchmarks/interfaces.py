@@ -3,6 +3,7 @@
 import json
 import tempfile
 import time
+import warnings
 
 import sqlalchemy as sa
 
@@ -32,7 +33,7 @@ def fill(db, job_id):
         source = sa.select(*values.values()).where(where)
         connection.execute(table.insert().from_select(list(values), source))
 
-    with db.write() as connection:
+    with db.write() as connection, warnings.catch_warnings(action="ignore"):  # cross joins
         n = counting(1, JOBS)
         name = "job_copy" + sa.cast(n, sa.Text)
         old = jobs.c.finished_at - 86_400
@@ -182,7 +183,7 @@ def measure(stack, page, job, lake, study):
     ):
         for name, action in cases:
             first = seconds(action)  # it may have a process to start, so it is left out
-            times[name] = seconds(action, 3 if first > 0.05 else 15)
+            times[name] = seconds(action, 3 if first > 0.05 else 25)
     return times
 
 

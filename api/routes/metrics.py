@@ -1,4 +1,3 @@
-import json
 from collections.abc import AsyncIterator, Sequence
 from typing import Annotated
 
@@ -7,6 +6,7 @@ from anyio import to_thread
 from fastapi import APIRouter, Header, Query, Response
 from fastapi.responses import StreamingResponse
 from fastapi.sse import KEEPALIVE_COMMENT, format_sse_event
+from pydantic_core import from_json
 
 from api import limits
 from api.bodies import StrictRoute
@@ -55,7 +55,7 @@ def get_metrics(
     else:
         rows = metrics.after(service.db, id, after, limit if format == "csv" else count)
     if format == "csv":
-        return csv_reply((json.loads(row.text) for row in rows), job.id, ["seq", "step"])
+        return csv_reply((from_json(row.text) for row in rows), job.id, ["seq", "step"])
     return _page(rows, more=bool(rows) and rows[-1].seq < job.last_seq)
 
 

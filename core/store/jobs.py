@@ -141,13 +141,17 @@ def backlog(db: Database) -> dict[str, tuple[int, float]]:
 def recently_ended(db: Database, seconds: float) -> list[sa.Row]:
     """How many jobs ended within `seconds`, and their mean times, by algorithm and status."""
     with db.read() as connection:
-        since = (connection.scalar(sa.select(Now())) or 0) - seconds
-        query = sa.select(
-            jobs.c.algorithm,
-            jobs.c.status,
-            sa.func.count().label("jobs"),
-            sa.func.avg(jobs.c.started_at - jobs.c.created_at).label("wait"),
-            sa.func.avg(jobs.c.finished_at - jobs.c.started_at).label("run"),
+        now = connection.scalar(sa.select(Now())) or 0
+        # Materialised, or SQLite reads every job in order to group them without sorting.
+        recent = sa.select(
+            *jobs.c["algorithm", "status", "created_at", "started_at", "finished_at"]
         )
-        query = query.where(jobs.c.finished_at > since).group_by(jobs.c.algorithm, jobs.c.status)
-        return list(connection.execute(query))
+        ended = recent.where(jobs.c.finished_at > now - seconds).cte().prefix_with("MATERIALIZED").c
+        query = sa.select(
+            ended.algorithm,
+            ended.status,
+            sa.func.count().label("jobs"),
+            sa.func.avg(ended.started_at - ended.created_at).label("wait"),
+            sa.func.avg(ended.finished_at - ended.started_at).label("run"),
+        )
+        return list(connection.execute(query.group_by(ended.algorithm, ended.status)))

@@ -1,5 +1,7 @@
 """The schema, which the migrations must match. Times are seconds since 1970, by the database."""
 
+from itertools import combinations
+
 from sqlalchemy import (
     JSON,
     BigInteger,
@@ -22,6 +24,8 @@ metadata = MetaData(
         "ix": "ix_%(table_name)s_%(column_0_N_name)s",
     }
 )
+
+FILTERS = ("status", "algorithm", "env")
 
 # Not JSONB, which would reorder keys.
 Document = JSON(none_as_null=True)
@@ -77,9 +81,9 @@ jobs = _listed(
     Column("finished_at", Double),
     Column("lease_ends_at", Double),
     Index(None, "status", "turn", "number"),
-    Index(None, "status", "number"),
-    Index(None, "algorithm", "number"),
-    Index(None, "env", "number"),
+    # One for each mix of a list's filters, so that no list reads more than it gives.
+    *(Index(None, *mix, "number") for n in (1, 2, 3) for mix in combinations(FILTERS, n)),
+    Index(None, "study_id", "status", "number"),
     Index(None, "study_id", "number"),
     Index(None, "finished_at"),
 )

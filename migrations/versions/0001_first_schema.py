@@ -60,12 +60,20 @@ def upgrade() -> None:
         sa.UniqueConstraint("idempotency_key", name="uq_jobs_idempotency_key"),
         sqlite_autoincrement=True,
     )
-    op.create_index("ix_jobs_algorithm_number", "jobs", ["algorithm", "number"])
-    op.create_index("ix_jobs_env_number", "jobs", ["env", "number"])
-    op.create_index("ix_jobs_finished_at", "jobs", ["finished_at"])
-    op.create_index("ix_jobs_status_number", "jobs", ["status", "number"])
-    op.create_index("ix_jobs_status_turn_number", "jobs", ["status", "turn", "number"])
-    op.create_index("ix_jobs_study_id_number", "jobs", ["study_id", "number"])
+    for columns in (
+        ["finished_at"],
+        ["status", "turn", "number"],
+        ["status", "number"],
+        ["algorithm", "number"],
+        ["env", "number"],
+        ["status", "algorithm", "number"],
+        ["status", "env", "number"],
+        ["algorithm", "env", "number"],
+        ["status", "algorithm", "env", "number"],
+        ["study_id", "number"],
+        ["study_id", "status", "number"],
+    ):
+        op.create_index(f"ix_jobs_{'_'.join(columns)}", "jobs", columns)
 
     op.create_table(
         "agents",
