@@ -12,7 +12,7 @@ Share = Annotated[float, Field(ge=0, le=1)]
 
 
 class Student(Model):
-    """The defaults shown are those for a Discrete observation, such as a lake's.
+    """The defaults shown are those for a lake.
 
     Whatever is left out follows the preset and the environment; the stored job has every value.
     """
@@ -62,6 +62,9 @@ class Student(Model):
     strict_between: tuple[Share, Share] | None = (0.35, 0.75)
     """Rescues are free until the first share of the training, and by the second have their full
     price and no allowance. Null charges in full from the start and keeps the allowance."""
+    forfeit: bool = False
+    """Whether an episode that a failure or a restart ends is charged the losses that it escapes.
+    Where rewards are negative, the student would otherwise seek such an end."""
     caution: float = Field(12.0, ge=0, le=1_000)
     """On a lake, how far an action's learned risk, given the holes in view, lowers its logit."""
     episode_limit: int | None = Field(None, ge=1, le=100_000)
@@ -83,7 +86,7 @@ class Student(Model):
         return shares
 
     def filled(self, family: str) -> Self:
-        """With the defaults for `table`, `vector` or `lander` observations in what was left out."""
+        """With the defaults for a `lake`, `table`, `vector` or `lander` in what was left out."""
         given = self.model_dump(exclude_unset=True)
         return self.model_validate({**self.model_dump(), **DEFAULTS[self.preset, family], **given})
 
@@ -104,6 +107,7 @@ _VECTOR = {
     "gae_lambda": 0.95,
     "advantage_floor": 0.01,
     "reward_scale": None,
+    "forfeit": True,
 }
 _CLASSIC = {
     **_UNAIDED,
@@ -125,17 +129,31 @@ _CLASSIC = {
     "multiplier_rate": 1,
     "average_costs": True,
 }
-_LANDER_LIMIT = {"episode_limit": 500, "timeout_reward": -100}
+_LANDER = {
+    "horizon": 256,
+    "discount": 0.995,
+    "multiplier_bound": 1,
+    "forfeit": False,
+    "episode_limit": 500,
+}
 
 DEFAULTS: dict[tuple[str, str], dict[str, Any]] = {
-    ("fast", "table"): {},
+    ("fast", "lake"): {},
+    ("fast", "table"): {
+        "reward_scale": None,
+        "strict_between": None,
+        "caution": 0,
+        "forfeit": True,
+    },
     ("fast", "vector"): _VECTOR,
-    ("fast", "lander"): {**_VECTOR, **_LANDER_LIMIT, "horizon": 256},
+    ("fast", "lander"): {**_VECTOR, **_LANDER},
+    ("classic", "lake"): _CLASSIC,
     ("classic", "table"): _CLASSIC,
     ("classic", "vector"): _CLASSIC,
     ("classic", "lander"): {
         **_CLASSIC,
-        **_LANDER_LIMIT,
+        "episode_limit": 500,
+        "timeout_reward": -100,
         "hidden": [20, 20],
         "lanes": 6,
         "horizon": 500,

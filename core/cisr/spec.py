@@ -12,14 +12,13 @@ from core.cisr.teachers import Chooser, Optimized, Teacher, teacher
 from core.envs.spaces import Actions, Observations, describe
 from core.errors import InvalidError
 from core.safety.checks import check_interventions, check_rule
-from core.safety.guard import lake_of
+from core.safety.guard import REWINDS, lake_of
 from core.safety.interventions import Back
 from core.safety.lander import is_lander
 from core.safety.rules import default_rules
 from core.spec import JobSpec
 
-LAKE_TEACHER = "sr1"
-LANDER_TEACHER = "narrow-wide"
+USUAL_TEACHERS = {"lake": "back:3", "lander": "narrow-wide"}
 STATE_BYTES = 1_000
 """A saved state with its observation, or a remembered action."""
 
@@ -48,7 +47,7 @@ class CisrJob(JobSpec):
             limit = self.params.student.episode_limit or env.get_wrapper_attr("_max_episode_steps")
         resets = [option.reset for each in teachers for option in each.options]
         back = max((reset.back for reset in resets if isinstance(reset, Back)), default=0)
-        paths = STATE_BYTES * (back + limit // 4) if sampled else 16 * back
+        paths = STATE_BYTES * (min(back * REWINDS, limit) + limit // 4) if sampled else 16 * back
         searching = [each.students_per_round for each in teachers if isinstance(each, Optimized)]
         cohort = min(sizes.largest_cohort, max([self.params.students, *searching]))
         return sizes.memory_bytes(cohort, sampled, paths)
@@ -104,11 +103,11 @@ class CisrJob(JobSpec):
 
 def _with_defaults(params: CisrParams, env: gym.Env, name: str) -> CisrParams:
     discrete = isinstance(env.observation_space, gym.spaces.Discrete)
-    family = "lander" if is_lander(env) else "table" if discrete else "vector"
-    usual = LAKE_TEACHER if lake_of(env) else LANDER_TEACHER if is_lander(env) else "none"
+    other = "table" if discrete else "vector"
+    family = "lake" if lake_of(env) else "lander" if is_lander(env) else other
     teachers = [
         given if isinstance(given, str) else _completed(given, env, index)
-        for index, given in enumerate(params.teachers or [usual])
+        for index, given in enumerate(params.teachers or [USUAL_TEACHERS.get(family, "none")])
     ]
     failure, success = default_rules(name)
     filled = {

@@ -71,7 +71,12 @@ class Students(Stateful):
         if self.caution:
             self.caution.observe(rollout)
         penalties = self.multipliers.charge(rollout, allowances, progress)
-        self.signal = self._scaled_rewards(rollout) - penalties + self._bonus(rollout, progress)
+        rewards = self._scaled_rewards(rollout)
+        self.signal = rewards - penalties + self._bonus(rollout, progress)
+        if self.settings.forfeit:
+            outlook = rewards.mean(1, keepdims=True) / max(1 - self.settings.discount, 1e-3)
+            stopped = rollout.terminal & (rollout.failed | rollout.rescued)
+            self.signal += np.minimum(outlook, 0) * stopped
 
     def reprice(self, progress: float) -> None:
         """Twice a unit, between rollouts."""

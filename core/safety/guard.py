@@ -16,6 +16,9 @@ from core.safety.regions import Zone
 from core.safety.rules import Rule
 from core.safety.states import restorable
 
+REWINDS = 20
+"""How many rescues in a row can each go further back."""
+
 
 def lake_of(env: gym.Env) -> Lake | None:
     return env.unwrapped.lake if isinstance(env.unwrapped, LakeEnv) else None
@@ -85,9 +88,8 @@ class Guard(gym.Wrapper):
 
         self.rescues += 1
         match self._reset:
-            case Back():
-                state, observation = self._history[0]
-                self._states.set_state(state)
+            case Back(back=steps):
+                observation = self._go_back(steps)
             case Lift(lift=slope):
                 observation, reward = lander.lift(self.unwrapped, observation, slope)
             case _:
@@ -100,12 +102,24 @@ class Guard(gym.Wrapper):
         self._cells = trigger_cells(lake, intervention) if lake else None
         self._zone = Zone(intervention.triggers) if intervention.triggers else None
         depth = self._reset.back if isinstance(self._reset, Back) else 0
-        self._history: deque[tuple[Any, Any]] = deque(maxlen=depth)
+        self._history: deque[tuple[Any, Any]] = deque(maxlen=depth * REWINDS)
 
     def _remember(self, observation: Any) -> None:
         if self._history.maxlen:
             # Copied, since an environment may write each observation into the same array.
             self._history.append((self._states.get_state(), deepcopy(observation)))
+
+    def _go_back(self, steps: int) -> Any:
+        history = self._history
+        steps = min(steps, len(history))
+        state, observation = history[-steps]
+        # On a lake the history stays as it is, as published. With momentum, that would trap the
+        # student in a state that is already doomed, so elsewhere the undone steps are forgotten.
+        if self._cells is None:
+            for _ in range(min(steps, len(history) - 1)):
+                history.pop()
+        self._states.set_state(state)
+        return observation
 
     def _triggers(self, observation: Any) -> bool:
         if self._cells is not None:

@@ -78,3 +78,13 @@ def test_caution_learned_in_safe_cells_points_away_from_the_hole_in_trigger_cell
     left_below_right_above = [23, 31, 25, 17]
     assert not np.isin(rollout.before, left_below_right_above).any()
     assert students.caution.risks()[0][:, left_below_right_above].argmin(0).tolist() == [0, 1, 2, 3]
+
+
+def test_a_restart_is_no_escape_from_negative_rewards():
+    course = Course(prepare("Pendulum-v1", student={"lanes": 1, "reward_scale": 1})[0])
+    students, _ = course.equip([NONE], 1, np.random.default_rng(0))
+    rollout = Rollout(1, 1, 10, 3, 1)
+    rollout.rewards[:] = -1
+    rollout.rescued[0, -1] = rollout.terminal[0, -1] = True
+    students.review(rollout, np.zeros(1), 0)
+    assert students.signal[0, 0] == -1 and students.signal[0, -1] < -1 / (1 - 0.99)

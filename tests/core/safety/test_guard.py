@@ -156,3 +156,9 @@ def test_the_funnel_saves_a_random_pilot_and_really_moves_the_craft():
         if terminated or truncated:
             helped.reset()
     assert alone.failures > 10 and helped.rescues > 10 and helped.failures == 0
+
+
+def test_off_the_lakes_each_rescue_in_a_row_goes_further_back():
+    guard = Guard(Rail(), None, intervention=Intervention(triggers=beyond(5.5), reset={"back": 2}))
+    guard.reset()
+    assert [guard.step(action)[0][0] for action in [1] * 5 + [9] * 4][5:] == [4, 2, 0, 0]
