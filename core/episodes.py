@@ -44,6 +44,12 @@ class Episodes:
     def returns(self) -> np.ndarray:
         return np.add.reduceat(self.steps["reward"], self.starts)
 
+    def reached(self) -> np.ndarray:
+        """The observation that each recorded step led to."""
+        numbers = np.roll(self.steps["numbers"], -1, 0)
+        numbers[self.ends - 1] = self.each["final"]
+        return numbers
+
     def take(self, picked: np.ndarray) -> Self:
         lengths = self.lengths[picked]
         rows = np.arange(lengths.sum()) + np.repeat(self.ends[picked] - lengths.cumsum(), lengths)

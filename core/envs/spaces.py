@@ -141,9 +141,9 @@ class Observations:
         """[..., size] to [..., width], in the order of `gymnasium.spaces.flatten`."""
         if self._plain:
             return numbers
-        picked = numbers[..., xp.asarray(self._sources)]
-        hits = xp.where(picked == xp.asarray(self._values), xp.ones_like(picked), 0)
-        return xp.where(xp.asarray(self.one_hot), hits, picked)
+        picked = numbers if self.size == 1 else numbers[..., xp.asarray(self._sources)]
+        hits = (picked == xp.asarray(self._values)) * xp.ones(1, dtype=numbers.dtype)
+        return hits if self.one_hot.all() else xp.where(xp.asarray(self.one_hot), hits, picked)
 
 
 class Actions:

@@ -21,25 +21,31 @@ class DivergedError(ReinsError):
 def mlp(xp: ModuleType, weights: Weights, name: str, x: Array, tape: list | None = None) -> Array:
     """The layers `name.0`, `name.1` … with ReLU between. Each one's input is put on the `tape`."""
     layer = 0
-    while (matrix := weights.get(f"{name}.{layer}.weight")) is not None:
-        if layer:
-            x = xp.maximum(x, xp.zeros_like(x[:1]))
+    while True:
         if tape is not None:
             tape.append(x)
-        x = x @ matrix + weights[f"{name}.{layer}.bias"]
+        bias = weights[f"{name}.{layer}.bias"]
+        x = x @ weights[f"{name}.{layer}.weight"]
+        x += bias
         layer += 1
-    return x
+        if f"{name}.{layer}.bias" not in weights:
+            return x
+        # NumPy compares with a row of zeros twice as fast as with a scalar.
+        x = xp.maximum(x, 0 * bias)
 
 
 def cross_entropy(
-    actions: Actions, logits: np.ndarray, choices: np.ndarray, smoothing: float = 0
+    actions: Actions, logits: np.ndarray, choices: np.ndarray, smoothing: np.ndarray | None = None
 ) -> tuple[float, np.ndarray]:
     """The mean loss of `choices` [n, parts], and its gradient in the logits."""
     slope = actions.probabilities(np, logits)
     taken = np.arange(len(choices))[:, None], np.arange(actions.parts), choices
     loss = -float(np.log(slope[taken] + 1e-30).sum()) / len(choices)
-    slope[taken] -= 1 - smoothing
-    slope -= smoothing * actions.uniform
+    if smoothing is None:
+        slope[taken] -= 1
+    else:
+        slope[taken] -= 1 - smoothing[:, None]
+        slope -= smoothing[:, None, None] * actions.uniform
     return loss, slope.reshape(logits.shape) / len(choices)
 
 

@@ -26,6 +26,10 @@ class UdrlAgent(CommandedAgent):
 
     algorithm = "udrl"
 
+    @property
+    def input_width(self) -> int:
+        return self.observations.width + 4
+
     def inputs(self, xp: ModuleType, weights: Weights, numbers: Array, commands: Array) -> Array:
         """What the fast preset's networks see."""
         features = (self.observations.features(xp, numbers) - weights["centre"]) * weights["gain"]
@@ -35,6 +39,8 @@ class UdrlAgent(CommandedAgent):
         return xp.concat([features, scaled, magnified], -1).clip(-INPUT_BOUND, INPUT_BOUND)
 
     def forward(self, xp: ModuleType, weights: Weights, numbers: Array, commands: Array) -> Array:
+        if bias := self.facts.get("bias"):
+            commands = commands - xp.asarray(np.array([bias, 0], np.float32))
         if self.facts["preset"] == "classic":
             features = self.observations.features(xp, numbers)
             state, command = gate(xp, weights, features, commands * weights["command_gain"])

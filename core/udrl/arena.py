@@ -16,8 +16,8 @@ from core.udrl.spec import UdrlJob
 class Arena:
     """Episodes come with `failures`, their count in each, and `rescued`, a flag on each step."""
 
-    def __init__(self, spec: UdrlJob) -> None:
-        self.spec = spec
+    def __init__(self, spec: UdrlJob, step_limit: int) -> None:
+        self.spec, self.step_limit = spec, step_limit
         self._pools: dict[int | None, list[gym.Env]] = {}
 
     def evaluate(self, agent: UdrlAgent, commands: np.ndarray, seeds: np.ndarray) -> Episodes:
@@ -27,6 +27,7 @@ class Arena:
     def practise(
         self, agent: UdrlAgent, commands: np.ndarray, seeds: np.ndarray, help: Intervention
     ) -> Episodes:
+        """Episodes to learn from. They are `over` unless only `episode_limit` cut them short."""
         params = self.spec.params
         episodes = self._play(agent, commands, seeds, params.episode_limit, help)
         rewards, last = episodes.steps["reward"], episodes.ends - 1
@@ -39,6 +40,7 @@ class Arena:
         if params.timeout_reward is not None or params.delayed_reward:
             # A cut that settles the account is a true ending, with nothing to estimate beyond it.
             episodes.each["terminated"][:] = True
+        episodes.each["over"] = episodes.each["terminated"] | (episodes.lengths >= self.step_limit)
         return episodes
 
     def _play(

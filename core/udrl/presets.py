@@ -5,21 +5,21 @@ from typing import Any
 from core.envs.catalogue import Shape
 
 FAST: dict[str, Any] = {
-    "hidden_sizes": [64, 64],
-    "learning_rate": 2e-3,
+    "hidden_sizes": [96, 96],
+    "learning_rate": 1e-3,
     "batch_size": 256,
-    "episodes_per_round": 8,
+    "episodes_per_round": 12,
     "evaluate_every": 0,
-    "discount": 0.99,
-    "trace_decay": 0.9,
+    "discount": 0.995,
+    "trace_decay": 0.93,
     "ambition": 1.5,
     "label_smoothing": 0.01,
-    "replay_rounds": 3,
-    "replay_ratio": 10.0,
+    "replay_rounds": 2,
+    "replay_ratio": 8.0,
     "curiosity": 1.0,
     "obedience_start": 0.3,
-    "obedience_share": 0.65,
-    "horizon_weight": 0.5,
+    "obedience_share": 0.6,
+    "horizon_weight": 0.35,
     "rescue_penalty": 0.1,
 }
 CLASSIC: dict[str, Any] = {
@@ -48,8 +48,9 @@ BOTH: dict[str, Any] = {
 
 BUDGETS: dict[str, dict[str, int]] = {
     "Blackjack-v1": {"total_steps": 200_000},
+    "CartPole-v1": {"total_steps": 400_000},
     "CliffWalking-v1": {"total_steps": 200_000, "episode_limit": 200},
-    "LunarLander-v3": {"total_steps": 1_000_000, "episode_limit": 500},
+    "LunarLander-v3": {"total_steps": 1_000_000},
     "LunarLanderContinuous-v3": {"total_steps": 1_000_000, "episode_limit": 500},
 }
 ARTICLE_LANDER = {

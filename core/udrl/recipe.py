@@ -25,6 +25,9 @@ class Recipe(Protocol):
     def ladder(self, rungs: int) -> np.ndarray:
         """At most `rungs` commands worth calibrating, by rising return; the last is the best."""
 
+    def bias(self) -> float:
+        """By how much the agent steadily overshoots a desired return."""
+
     def save(self) -> Snapshot: ...
 
     def load(self, snapshot: Snapshot) -> None: ...

@@ -55,7 +55,7 @@ class UdrlTrainer:
         blank = UdrlAgent(spec.task, *spec.spaces(shape), {}, params.facts())
         preset = Fast if params.preset == "fast" else Classic
         self.recipe: Recipe = preset(blank, params, np.random.default_rng(spec.seed))
-        self.arena, self.champion = Arena(spec), Champion()
+        self.arena, self.champion = Arena(spec, shape.step_limit), Champion()
         self.teacher = plan(params.teacher or "none")
         self.state = State(usual_length=params.episode_limit)
         self.played: list[Episodes] = []
@@ -85,7 +85,11 @@ class UdrlTrainer:
     @property
     def _agent(self) -> UdrlAgent:
         agent = self.recipe.agent
-        return replace(agent, weights=self.champion.weights) if self.state.use_champion else agent
+        if self.state.use_champion:
+            return replace(agent, weights=self.champion.weights)
+        if self.state.stage in ("calibrate", "done") and not self.state.target_reached:
+            return replace(agent, facts=agent.facts | {"bias": self.recipe.bias()})
+        return agent
 
     def step(self) -> list[Row]:
         state = self.state

@@ -1,0 +1,36 @@
+"""Played steps under other commands.
+
+In real episodes a command and its episode's luck always come together, so a critic cannot tell
+their effects apart. Short stretches, read as if they had had nearby commands, separate the two.
+"""
+
+import numpy as np
+
+from core.episodes import Episodes
+
+STRETCH = 48
+SHIFT = 0.3
+
+
+def under_other_commands(episodes: Episodes, rng: np.random.Generator) -> Episodes:
+    total = episodes.ends[-1]
+    starts = np.union1d(np.arange(0, total, STRETCH), episodes.starts)
+    lengths = np.diff(starts, append=total)
+    last = starts + lengths - 1
+    owner = np.searchsorted(episodes.ends, last, side="right")
+    closes = episodes.ends[owner] - 1 == last
+
+    commands = episodes.steps["command"]
+    shifts = commands[starts] * rng.normal(0, SHIFT, (len(starts), 2))
+    owed = commands[:, 0] + np.repeat(shifts[:, 0], lengths)
+    deadline = np.repeat(starts + commands[starts, 1] + shifts[:, 1].round(), lengths)
+    horizon = np.maximum(deadline - np.arange(total), 1)
+    each = {
+        "length": lengths,
+        "final": episodes.reached()[last],
+        "terminated": episodes.each["terminated"][owner] & closes,
+        "over": episodes.each["over"][owner] & closes,
+        "at_top": episodes.each["at_top"][owner],
+        "played": np.zeros(len(starts), bool),
+    }
+    return Episodes(each, episodes.steps | {"command": np.stack([owed, horizon], 1)})
