@@ -14,7 +14,7 @@ from tests.support.jobs import cisr, udrl
 from tests.support.servers import family, signal_all
 
 JOBS = 300
-KINDS = [udrl(steps=8000), cisr(units=4)]
+KINDS = [udrl(steps=6000), cisr(units=8)]
 PATIENCE_SECONDS = 1800
 
 
@@ -38,7 +38,7 @@ def unfinished(stack):
 
 def main():
     dice, kills = random.Random(0), collections.Counter()
-    with running(postgres=True, REINS_LEASE_SECONDS="3", REINS_CHECKPOINT_SECONDS="0.2") as stack:
+    with running(postgres=True, REINS_LEASE_SECONDS="3", REINS_CHECKPOINT_SECONDS="0.05") as stack:
         # Each of the 30 distinct jobs runs ten times, and must give the same metrics each time.
         ids = [stack.submit(KINDS[n % 2] | {"seed": n % 30}) for n in range(JOBS)]
         stack.start_worker()

@@ -1,13 +1,17 @@
 """The worker's main process: Celery, with the sweeper beside it."""
 
 import os
+import sys
 import threading
 import time
 import warnings
 from contextlib import suppress
+from functools import partial
+from multiprocessing import resource_tracker
 from typing import Any
 
 import billiard
+from billiard import semaphore_tracker
 from celery import signals
 
 from core.broker.doorbell import Doorbell, make_celery
@@ -36,6 +40,13 @@ def _stop_slots(**_: Any) -> None:
     threading.Thread(target=insist, name="stopper", daemon=True).start()
 
 
+def _use_a_tracker_that_restarts() -> None:
+    """If billiard's own helper process is killed, the worker dies when it next starts a slot."""
+    semaphore_tracker.register = partial(resource_tracker.register, rtype="semaphore")
+    semaphore_tracker.unregister = partial(resource_tracker.unregister, rtype="semaphore")
+    semaphore_tracker.getfd = resource_tracker.getfd
+
+
 def run_worker(settings: Settings, slots: int) -> None:
     registered()  # a bad REINS_ENV_MODULES should stop the start, not each job
     db = Database(settings)
@@ -61,5 +72,9 @@ def run_worker(settings: Settings, slots: int) -> None:
         log.info("worker started with %d job slots", slots)
 
     signals.worker_ready.connect(start_sweeper, weak=False)
-    quiet = ["--without-mingle", "--without-gossip", "--without-heartbeat"]
-    celery.worker_main(["--quiet", "worker", *quiet])
+    _use_a_tracker_that_restarts()
+    worker = celery.Worker(
+        quiet=True, without_mingle=True, without_gossip=True, without_heartbeat=True
+    )
+    worker.start()
+    sys.exit(worker.exitcode)

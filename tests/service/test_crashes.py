@@ -70,7 +70,10 @@ def kill_part(stack, part):
 
 @pytest.mark.parametrize("name", ["udrl", "cisr"])
 def test_the_jobs_process_is_killed(stack, name):
-    job = survives(stack, name, lambda job_id: stack.job_process(job_id).kill())
+    def disturb(job_id):  # with Celery's own helper process, which the worker must also outlive
+        signal_all(stack.job_process(job_id).parent().children(), signal.SIGKILL)
+
+    job = survives(stack, name, disturb)
     assert job["attempt"] == 2
     assert f"job={job['id']} resumes after" in stack.log.read_text()
 
