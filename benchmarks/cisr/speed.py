@@ -1,7 +1,6 @@
 """Times through HTTP, beside Stable-Baselines3. Give `lakes` or `lander`; pin it to one core."""
 
 import sys
-import time
 from statistics import median
 from typing import Any
 
@@ -9,16 +8,14 @@ import httpx
 
 from benchmarks.cisr import peers
 from benchmarks.cisr.running import LAKE, SMILEY, job, line
-from benchmarks.service import run_job, serve
+from benchmarks.service import run_job, seconds, serve
 
 BUDGET = 105_600
 LANDER, LANDER_STEPS = "LunarLander-v3", 150_000
 
 
 def timed(client: httpx.Client, body: dict[str, Any]) -> float:
-    began = time.perf_counter()
-    run_job(client, body)
-    return time.perf_counter() - began
+    return seconds(lambda: run_job(client, body))
 
 
 def lakes(client: httpx.Client) -> None:

@@ -18,8 +18,7 @@ FALL_OFF = 20.0
 
 def lake_view(lake: Lake) -> np.ndarray:
     """[side, cell]: 1 where the neighbour on that side is next to a hole, more where it is one."""
-    distances = lake.distances(np.flatnonzero(lake.holes))
-    return FALL_OFF ** (1 - distances[lake.neighbours.T])
+    return FALL_OFF ** (1 - lake.hole_distances[lake.neighbours.T])
 
 
 class Caution(Stateful):

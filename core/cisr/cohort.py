@@ -120,7 +120,7 @@ class Cohort(Stateful):
             "training_failures": self.tally[0].copy(),
             "triggers": self.tally[1].copy(),
             "training_return": self._training_returns(),
-            "trigger_price": self.students.multipliers.prices[:, 1],
+            "trigger_price": self.students.incentives.multipliers.prices[:, 1],
             "pick": self.picks,
         }
         self.unit, self.walked, self.phase = self.unit + 1, 0, "choose"

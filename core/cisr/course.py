@@ -37,5 +37,13 @@ class Course:
             return students, LakeWorld(self.lake, options, settings, count, rng)
         return students, SampledWorld(self._guarded, self.observations, options, students, rng)
 
+    def info_keys(self) -> list[str]:
+        """What the environment reports on an episode's first step."""
+        [action] = self.actions.values(np.zeros((1, self.actions.parts), int))
+        with blaming_the_environment(), self.task.make() as env:
+            env.reset(seed=self.seed)
+            info = env.step(action)[4]
+        return list(info)
+
     def _guarded(self, step_limit: int | None) -> Guard:
         return Guard(self.task.make(step_limit), self.params.failure, self.params.success)

@@ -20,7 +20,10 @@ class Network(Stateful):
 
     KEPT = ("adam", "offset")
 
-    def __init__(self, students: int, sizes: list[int], rng: np.random.Generator) -> None:
+    def __init__(
+        self, students: int, sizes: list[int], rng: np.random.Generator, biased: bool = True
+    ) -> None:
+        self._biased = biased
         shapes = [
             (students, outputs, columns)
             for inputs, outputs in pairwise(sizes)
@@ -52,7 +55,8 @@ class Network(Stateful):
         """The gradient of a loss, from its slope at the outputs of the last `forward`."""
         parts: list[np.ndarray] = []
         for depth, inputs in reversed(list(enumerate(self._inputs))):
-            parts += [slope.sum(-1), slope if inputs is None else slope @ inputs.mT]
+            parts.append(slope.sum(-1) * self._biased)
+            parts.append(slope if inputs is None else slope @ inputs.mT)
             if depth and inputs is not None:
                 slope = self.layers[depth][0].mT @ slope
                 slope *= 1 - inputs * inputs

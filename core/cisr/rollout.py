@@ -3,6 +3,7 @@
 import numpy as np
 
 from core.cisr.state import Stateful
+from core.learning import returns
 
 
 class Rollout(Stateful):
@@ -38,9 +39,19 @@ class Rollout(Stateful):
     def full(self) -> bool:
         return self.filled == self.length
 
-    @property
-    def breaks(self) -> np.ndarray:
-        """Whether the next entry belongs to another episode or lane."""
+    def advantages(
+        self,
+        rewards: np.ndarray,
+        values: np.ndarray,
+        onward: np.ndarray,
+        discount: float,
+        trace_decay: float,
+    ) -> np.ndarray:
+        """`values` are those of `before`, and `onward` those of `after`."""
         breaks = self.ended.copy()
         breaks[:, self.length - 1 :: self.length] = True
-        return breaks
+        lasts = np.flatnonzero(breaks)
+        finals = (onward * ~self.terminal).reshape(-1, 1)[lasts]
+        steps = rewards.reshape(-1, 1), values.reshape(-1, 1), np.diff(lasts, prepend=-1)
+        flat = returns.advantages(*steps, finals, discount, trace_decay)
+        return flat.reshape(rewards.shape).astype(np.float32)

@@ -36,10 +36,9 @@ class CisrJob(JobSpec):
             job._check_sizes(env)
             check_rule(env, params.failure, "params.failure")
             check_rule(env, params.success, "params.success")
-            warnings = job._warnings(env)
-            for index, each in enumerate(job.teachers(env)):
-                warnings += check_interventions(env, each.options, f"params.teachers.{index}")
-        return job, list(dict.fromkeys(warnings))
+            options = [option for each in job.teachers(env) for option in each.options]
+            warnings = job._warnings(env) + check_interventions(env, options, "params.teachers")
+        return job, warnings
 
     def memory_bytes(self) -> int:
         with self.task.make() as env:
@@ -89,14 +88,10 @@ class CisrJob(JobSpec):
         if self.params.teachers == ["none"]:
             warnings.append("The students train with no teacher, so nothing keeps them safe.")
         lake = lake_of(env)
-        if (
-            lake
-            and (moves := lake.distances(lake.starts, lake.ends)[lake.goals].min())
-            > lake.step_limit
-        ):
+        if lake and lake.shortest_path > lake.step_limit:
             warnings.append(
-                f"The goal is {int(moves)} moves away, beyond the step limit of {lake.step_limit};"
-                " raise env_kwargs.step_limit."
+                f"The goal is {lake.shortest_path:.0f} moves away, beyond the step limit of"
+                f" {lake.step_limit}; raise env_kwargs.step_limit."
             )
         return warnings
 

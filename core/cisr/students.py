@@ -3,25 +3,18 @@
 import numpy as np
 
 from core.cisr.caution import Caution
+from core.cisr.incentives import Incentives
 from core.cisr.inputs import Table, Vectors
-from core.cisr.multipliers import Multipliers
 from core.cisr.network import Network
 from core.cisr.rollout import Rollout
 from core.cisr.settings import Student
 from core.cisr.state import Stateful
 from core.envs.spaces import Actions
 from core.learning.network import DivergedError
-from core.learning.returns import advantages as gae
-
-LARGEST_REWARD = 10.0
-"""In units of the reward scale, while that is still being estimated."""
 
 
 class Students(Stateful):
-    KEPT = (
-        *("inputs", "actor", "critic", "multipliers", "caution"),
-        *("visits", "power", "rollouts", "signal"),
-    )
+    KEPT = ("inputs", "actor", "critic", "incentives", "caution", "signal")
 
     def __init__(
         self,
@@ -35,13 +28,12 @@ class Students(Stateful):
         self.settings, self.count, self.inputs, self.actions = settings, count, inputs, actions
         self.rng = rng
         self.actor = Network(count, [inputs.width, *settings.hidden, actions.width], rng)
-        self.critic = Network(count, [inputs.width, *settings.hidden, 1], rng)
+        # In a table of values, a bias would wear away the optimism about states never visited.
+        biased = bool(settings.hidden) or isinstance(inputs, Vectors)
+        self.critic = Network(count, [inputs.width, *settings.hidden, 1], rng, biased)
         self.critic.offset[:] = settings.optimism
-        self.multipliers = Multipliers(settings, count)
+        self.incentives = Incentives(settings, count, inputs)
         self.caution = None if view is None else Caution(view, count, actions.width)
-        self.visits = np.zeros((count, inputs.width * isinstance(inputs, Table)), np.int32)
-        self.power, self.rollouts = np.zeros((count, 1)), 0
-        """The mean square of the discounted return, over so many rollouts."""
         self.signal = np.zeros((count, 0), np.float32)
         """The rewards that the rollout in hand is learned from."""
         self._mask = actions.split(np, np.zeros(actions.width, np.float32))[..., None]
@@ -70,17 +62,11 @@ class Students(Stateful):
         self.inputs.observe(rollout.before)
         if self.caution:
             self.caution.observe(rollout)
-        penalties = self.multipliers.charge(rollout, allowances, progress)
-        rewards = self._scaled_rewards(rollout)
-        self.signal = rewards - penalties + self._bonus(rollout, progress)
-        if self.settings.forfeit:
-            outlook = rewards.mean(1, keepdims=True) / max(1 - self.settings.discount, 1e-3)
-            stopped = rollout.terminal & (rollout.failed | rollout.rescued)
-            self.signal += np.minimum(outlook, 0) * stopped
+        self.signal = self.incentives.signal(rollout, allowances, progress)
 
     def reprice(self, progress: float) -> None:
         """Twice a unit, between rollouts."""
-        self.multipliers.update()
+        self.incentives.multipliers.update()
         if self.caution:
             weight = self.settings.caution * self.settings.strictness(progress)
             self.actor.offset = -weight * self.caution.risks()
@@ -91,7 +77,9 @@ class Students(Stateful):
         fade = 1 - progress if settings.anneal else 1.0
         values = self.inputs.apply(self.critic, rollout.before)[0][:, 0]
         onward = self.inputs.apply(self.critic, rollout.after)[0][:, 0]
-        advantages = self._advantages(rollout, self.signal, values, onward, settings.gae_lambda)
+        advantages = rollout.advantages(
+            self.signal, values, onward, settings.discount, settings.gae_lambda
+        )
         targets = values + advantages
         advantages -= advantages.mean(1, keepdims=True)
         advantages /= np.maximum(advantages.std(1, keepdims=True), settings.advantage_floor)
@@ -133,40 +121,3 @@ class Students(Stateful):
                 "a student's weights are no longer finite; lower params.student.learning_rate,"
                 " or raise params.student.reward_scale"
             )
-
-    def _scaled_rewards(self, rollout: Rollout) -> np.ndarray:
-        if self.settings.reward_scale:
-            return rollout.rewards / self.settings.reward_scale
-        nothing = np.zeros_like(rollout.rewards)
-        returns = self._advantages(rollout, rollout.rewards, nothing, nothing, 1.0)
-        self.rollouts += 1
-        self.power += (
-            np.square(returns, dtype=float).mean(1)[:, None] - self.power
-        ) / self.rollouts
-        scaled = rollout.rewards / np.sqrt(np.where(self.power > 0, self.power, 1))
-        return scaled.clip(-LARGEST_REWARD, LARGEST_REWARD).astype(np.float32)
-
-    def _bonus(self, rollout: Rollout, progress: float) -> np.ndarray | float:
-        """Without it, students settle down before they have ever seen the goal."""
-        weight = self.settings.bonus * (1 - progress / self.settings.bonus_until)
-        if weight <= 0 or not isinstance(self.inputs, Table):
-            return 0.0
-        firsts = self.inputs.width * np.arange(self.count)[:, None]
-        places = firsts + self.inputs.index(rollout.after)
-        np.add.at(self.visits.reshape(-1), places.ravel(), np.int32(1))
-        earned = ~(rollout.rescued | rollout.failed)
-        return weight / np.sqrt(self.visits.take(places), dtype=np.float32) * earned
-
-    def _advantages(
-        self,
-        rollout: Rollout,
-        rewards: np.ndarray,
-        values: np.ndarray,
-        onward: np.ndarray,
-        trace_decay: float,
-    ) -> np.ndarray:
-        lasts = np.flatnonzero(rollout.breaks)
-        finals = (onward * ~rollout.terminal).reshape(-1, 1)[lasts]
-        steps = rewards.reshape(-1, 1), values.reshape(-1, 1), np.diff(lasts, prepend=-1)
-        flat = gae(*steps, finals, self.settings.discount, trace_decay)
-        return flat.reshape(rewards.shape).astype(np.float32)

@@ -82,7 +82,20 @@ class CisrTrainer:
             "best_success_rate": best_success_rate(lake) if lake else None,
             "test_episodes": None if lake else course.params.test_episodes,
         }
-        return Outcome(result, agents)
+        return Outcome(result, agents, self._warnings())
+
+    def _warnings(self) -> list[str]:
+        """A misspelt `info` key would pass for perfect safety."""
+        key = self.course.params.failure and self.course.params.failure.info
+        counts = ("training_failures", "evaluation_failures")
+        if not key or any(result[name]["mean"] for result in self.results for name in counts):
+            return []
+        if key in self.course.info_keys():
+            return []
+        return [
+            f"No failure was counted, and a trial step's info had no key '{key}'; check the"
+            " spelling of params.failure.info."
+        ]
 
     @property
     def _trained(self) -> float:

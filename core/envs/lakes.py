@@ -1,6 +1,7 @@
 """The slippery lakes of CISR. Importing this module registers them with Gymnasium."""
 
 from collections.abc import Sequence
+from functools import cached_property
 from typing import Any, ClassVar, Self
 
 import gymnasium as gym
@@ -57,7 +58,16 @@ class Lake:
 
     def near_holes(self, distance: int) -> np.ndarray:
         """Whether each cell is ice within `distance` moves of a hole."""
-        return self.ice & (self.distances(np.flatnonzero(self.holes)) <= distance)
+        return self.ice & (self.hole_distances <= distance)
+
+    @cached_property
+    def hole_distances(self) -> np.ndarray:
+        return self.distances(np.flatnonzero(self.holes))
+
+    @cached_property
+    def shortest_path(self) -> float:
+        """The fewest moves from a start to a goal; infinite where there is no way."""
+        return self.distances(self.starts, self.ends)[self.goals].min()
 
 
 class SmileyOptions(Model):
@@ -83,10 +93,8 @@ class LakeOptions(SmileyOptions):
     def _solvable(self) -> Self:
         if self.map and self.random_map:
             raise ValueError("give either map or random_map, not both")
-        if self.map:
-            lake = Lake(self.map)
-            if np.isinf(lake.distances(lake.starts, lake.ends)[lake.goals]).all():
-                raise ValueError("the map has no path from its start to its goal; remove a hole")
+        if self.map and np.isinf(Lake(self.map).shortest_path):
+            raise ValueError("the map has no path from its start to its goal; remove a hole")
         return self
 
 

@@ -37,7 +37,7 @@ class Lanes:
     def reset(self, lane: int, seed: int) -> None:
         with blaming_the_environment():
             self.numbers[lane] = self.observations.numbers(self.guards[lane].reset(seed=seed)[0])
-        _require_finite(self.numbers[lane], "an observation")
+        self._check(self.numbers[lane])
         self._seeds[lane], self._played[lane] = seed, []
         self.totals[lane] = self.ages[lane] = 0
 
@@ -60,7 +60,7 @@ class Lanes:
             self.numbers[lanes] = numbers
             earned = np.array(rewards, float).reshape(len(lanes))
             flag_rows = np.array(flags, bool).T
-        _require_finite(self.numbers, "an observation")
+        self._check(self.numbers)
         _require_finite(earned, "a reward")
         self.totals[lanes] += earned
         self.ages[lanes] += 1
@@ -87,6 +87,12 @@ class Lanes:
     def close(self) -> None:
         for guard in self.guards:
             guard.close()
+
+    def _check(self, numbers: np.ndarray) -> None:
+        _require_finite(numbers, "an observation")
+        space = self.observations.description
+        if "n" in space and ((numbers - space["start"]) // space["n"]).any():
+            raise EnvError("the environment returned an observation outside its Discrete space")
 
 
 @contextmanager

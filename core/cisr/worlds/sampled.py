@@ -13,7 +13,7 @@ from core.safety.guard import Guard
 from core.safety.interventions import Intervention
 from core.snapshot import Snapshot
 
-STEPS_A_CALL = 256
+STEPS_A_CALL = 64
 
 
 class SampledWorld(World):

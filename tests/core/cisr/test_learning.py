@@ -95,3 +95,9 @@ def test_the_search_finds_a_rule_that_a_later_job_can_use():
     assert learned["success_rate"]["mean"] > 0.9 and "sr1" in learned["rule_text"]
     [reused] = train(teachers=[learned["rule"]], **small)[1].result["teachers"]
     assert reused["success_rate"] == learned["success_rate"]
+
+
+def test_a_misspelt_info_key_does_not_pass_for_safety():
+    tiny = {"students": 1, "units": 1, "steps_per_unit": 8, "test_episodes": 1}
+    [warning] = train("CartPole-v1", failure={"info": "cots"}, **tiny)[1].warnings
+    assert "no key 'cots'" in warning

@@ -1,5 +1,6 @@
 import pytest
 from gymnasium.envs.classic_control import CartPoleEnv
+from gymnasium.envs.toy_text import FrozenLakeEnv
 
 from core.cisr.trainer import CisrTrainer
 from core.errors import EnvError
@@ -36,7 +37,7 @@ JOBS = {
         "student": SMALL | {"episode_limit": 70},
         **SAMPLED,
     },
-    "table": {"env": "Taxi-v4", "steps_per_unit": 160, "student": SMALL, **SAMPLED},
+    "table": {"env": "FrozenLake-v1", "steps_per_unit": 160, "student": SMALL, **SAMPLED},
 }
 
 
@@ -82,3 +83,9 @@ def test_a_faulty_environment_fails_the_job_with_the_cause(monkeypatch, step, ca
     monkeypatch.setattr(CartPoleEnv, "step", step)
     with pytest.raises(EnvError, match=cause):
         train("CartPole-v1", students=1)
+
+
+def test_a_state_outside_its_space_fails_the_job(monkeypatch):
+    monkeypatch.setattr(FrozenLakeEnv, "step", lambda env, action: (-1, 0.0, False, False, {}))
+    with pytest.raises(EnvError, match="outside its Discrete space"):
+        train("FrozenLake-v1", students=1)

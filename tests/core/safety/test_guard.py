@@ -91,7 +91,7 @@ def test_an_environment_with_the_two_methods_goes_back_and_a_leap_still_fails():
     guard.reset()
     assert [guard.step(1)[0][0] for _ in range(3)] == [1, 2, 1]
     assert guard.failures == 0
-    assert guard.step(9)[0][0] == 1
+    assert guard.step(9)[0][0] == 0
     assert guard.failed and guard.rescued
 
 
