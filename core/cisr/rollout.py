@@ -51,7 +51,7 @@ class Rollout(Stateful):
         breaks = self.ended.copy()
         breaks[:, self.length - 1 :: self.length] = True
         lasts = np.flatnonzero(breaks)
-        finals = (onward * ~self.terminal).reshape(-1, 1)[lasts]
-        steps = rewards.reshape(-1, 1), values.reshape(-1, 1), np.diff(lasts, prepend=-1)
+        finals = (onward * ~self.terminal).take(lasts)
+        steps = rewards.ravel(), values.ravel(), np.diff(lasts, prepend=-1)
         flat = returns.advantages(*steps, finals, discount, trace_decay)
         return flat.reshape(rewards.shape).astype(np.float32)
