@@ -15,7 +15,7 @@ from core.envs.spaces import LARGEST_NUMBER
 from core.errors import EnvError, ReinsError
 from core.snapshot import Snapshot
 
-DRAWS_AHEAD = 128
+DRAWS_AHEAD = 48
 
 
 @dataclass(frozen=True)
@@ -102,12 +102,15 @@ def play(
     greedy: bool = False,
     record: bool = False,
     watch: Callable[[gym.Env], Any] | None = None,
+    stuck: Callable[[int, np.ndarray], np.ndarray] | None = None,
 ) -> Episodes:
     """One episode in each environment. Its seed alone settles its start and its action draws.
 
     Gives each episode's `length`, whether it `terminated`, its `final` observation and each step's
     `reward`. With `record`, also each step's observation `numbers`, `command` and `choice`. With
-    `watch`, also what it read from the environment after each step, as `watched`.
+    `watch`, also what it read from the environment after each step, as `watched`. Every so often,
+    `stuck` is given the step and each episode's rewards since it was last asked. Those that it picks
+    repeat one random draw until then, and so try actions in long runs at unchanged odds.
     """
     observations, actions = agent.observations, agent.actions
     with blaming_the_environment():
@@ -116,10 +119,13 @@ def play(
     dice = [np.random.default_rng([int(seed), 1]) for seed in seeds]
     live, playing = np.arange(len(envs)), list(envs)
     terminated, final = np.zeros(len(envs), bool), np.zeros_like(numbers)
+    lately = np.zeros(len(envs))
     ticks: list[dict[str, Any]] = []
     for tick in count():
         if tick % DRAWS_AHEAD == 0:
             draws = np.stack([dice[i].random((DRAWS_AHEAD, actions.parts)) for i in live], 1)
+            if stuck and tick:
+                draws, lately[:] = np.where(stuck(tick, lately)[live, None], draws[:1], draws), 0
         uniforms = None if greedy else draws[tick % DRAWS_AHEAD]
         choices = actions.choose(agent.probabilities(numbers, commands), uniforms)
         with blaming_the_environment():
@@ -133,6 +139,7 @@ def play(
         if watch:
             ticks[-1]["watched"] = [watch(env) for env in playing]
         numbers = following
+        lately[live] += rewards
         if commands is not None and isinstance(agent, CommandedAgent):
             commands = agent.advance(commands, rewards)
         if any(ended) or any(cut):

@@ -12,14 +12,14 @@ def advantages(
     discount: float,
     trace_decay: float,
 ) -> np.ndarray:
-    """Of [steps, heads] rewards and values. `final_values` is 0 where an episode terminated."""
+    """`final_values` has one for each episode: 0 if it terminated, else that of where it was cut."""
     ends = lengths.cumsum()
-    following = np.roll(values, -1, 0)
+    following = np.roll(values, -1)
     following[ends - 1] = final_values
     decay = discount * trace_decay
     surprises = rewards + discount * following - values
     # One filter runs through all the episodes; what leaks from each into the last is taken out.
-    sums = lfilter([1], [1, -decay], surprises[::-1], axis=0)[::-1]
+    sums = lfilter([1], [1, -decay], surprises[::-1])[::-1]
     end = np.repeat(ends, lengths)
-    leaks = np.pad(sums, [(0, 1), (0, 0)])[end]
-    return sums - leaks * (decay ** (end - np.arange(len(end))))[:, None]
+    leaks = np.append(sums, 0)[end]
+    return sums - leaks * decay ** (end - np.arange(len(end)))

@@ -11,13 +11,18 @@ from core.learning.network import Weights, mlp
 
 INPUT_BOUND = 10.0
 NEAR_ZERO = 0.05
+DECISIVENESS = 3.0
 HORIZON_LEEWAY = 1.5
+
+
+def sigmoid(xp: ModuleType, x: Array) -> Array:
+    return 0.5 + 0.5 * xp.tanh(0.5 * x)
 
 
 def gate(xp: ModuleType, weights: Weights, features: Array, commands: Array) -> tuple[Array, Array]:
     """The classic preset's state layer (tanh) and command layer (sigmoid)."""
     state = xp.tanh(mlp(xp, weights, "state", features))
-    return state, 0.5 + 0.5 * xp.tanh(0.5 * mlp(xp, weights, "command", commands))
+    return state, sigmoid(xp, mlp(xp, weights, "command", commands))
 
 
 class UdrlAgent(CommandedAgent):
@@ -45,7 +50,15 @@ class UdrlAgent(CommandedAgent):
             features = self.observations.features(xp, numbers)
             state, command = gate(xp, weights, features, commands * weights["command_gain"])
             return mlp(xp, weights, "policy", state * command)
-        outputs = mlp(xp, weights, "policy", self.inputs(xp, weights, numbers, commands))
+        inputs = self.inputs(xp, weights, numbers, commands)
+        outputs = mlp(xp, weights, "policy", inputs)
+        sharpness = self.facts.get("sharpness", 1)
+        if "specialist.0.bias" in weights:
+            best = sharpness * mlp(xp, weights, "specialist", inputs)
+            turn = sigmoid(xp, DECISIVENESS * mlp(xp, weights, "chooser", inputs))
+            outputs = outputs + turn * (best - outputs)
+        elif sharpness != 1:
+            outputs = sharpness * outputs
         width = self.actions.width
         return outputs[:, :width] + self.facts["ambition"] * outputs[:, width:]
 

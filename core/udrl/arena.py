@@ -1,6 +1,7 @@
 """The environments of one job: guarded and shaped for training, plain for evaluation."""
 
 from collections.abc import Callable
+from functools import partial
 from operator import attrgetter
 
 import gymnasium as gym
@@ -9,6 +10,7 @@ import numpy as np
 from core.episodes import Episodes, blaming_the_environment, play
 from core.safety.guard import Guard
 from core.safety.interventions import NONE, Intervention
+from core.udrl import exploration
 from core.udrl.agent import UdrlAgent
 from core.udrl.spec import UdrlJob
 
@@ -25,11 +27,19 @@ class Arena:
         return self._play(agent, commands, seeds, None, NONE)
 
     def practise(
-        self, agent: UdrlAgent, commands: np.ndarray, seeds: np.ndarray, help: Intervention
+        self,
+        agent: UdrlAgent,
+        commands: np.ndarray,
+        at_top: np.ndarray,
+        seeds: np.ndarray,
+        help: Intervention,
     ) -> Episodes:
         """Episodes to learn from. They are `over` unless only `episode_limit` cut them short."""
         params = self.spec.params
-        episodes = self._play(agent, commands, seeds, params.episode_limit, help)
+        restless = params.preset == "fast" and not params.delayed_reward
+        stuck = partial(exploration.stuck, commands, at_top) if restless else None
+        episodes = self._play(agent, commands, seeds, params.episode_limit, help, stuck)
+        episodes.each["at_top"] = at_top
         rewards, last = episodes.steps["reward"], episodes.ends - 1
         if params.timeout_reward is not None:
             rewards[last[~episodes.each["terminated"]]] += params.timeout_reward
@@ -40,6 +50,10 @@ class Arena:
         if params.timeout_reward is not None or params.delayed_reward:
             # A cut that settles the account is a true ending, with nothing to estimate beyond it.
             episodes.each["terminated"][:] = True
+        # A restart is not valued as an ending, or it would be a way out of every cost to come.
+        restarted = episodes.steps["rescued"][last] & (help.reset == "restart")
+        episodes.each["terminated"][restarted] = False
+        episodes.each["final"][restarted] = episodes.steps["numbers"][last[restarted]]
         episodes.each["over"] = episodes.each["terminated"] | (episodes.lengths >= self.step_limit)
         return episodes
 
@@ -50,13 +64,16 @@ class Arena:
         seeds: np.ndarray,
         limit: int | None,
         help: Intervention,
+        stuck: Callable | None = None,
     ) -> Episodes:
         envs = self._pool(limit, len(commands))
         guards = [env for env in envs if isinstance(env, Guard)]
         for guard in guards:
             guard.intervention, guard.failures = help, 0
         watch: Callable | None = attrgetter("rescued") if help.protects else None
-        episodes = play(agent, envs, seeds.tolist(), commands, record=True, watch=watch)
+        episodes = play(
+            agent, envs, seeds.tolist(), commands, record=True, watch=watch, stuck=stuck
+        )
         episodes.each["failures"] = np.array(
             [guard.failures for guard in guards] or [0] * len(envs)
         )

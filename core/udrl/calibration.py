@@ -6,9 +6,9 @@ import numpy as np
 
 RUNGS = 8
 LAPS = (2, 200)
-CONFIRMING_EPISODES = (30, 100)
-CLEARLY = 2.0
-"""Standard errors."""
+CONFIRMING_EPISODES = (48, 112)
+CLEARLY, SURELY = 2.0, 3.0
+"""Standard errors. A target is checked many times, so passing it by luck must be rarer."""
 
 Trials = list[list[float]]
 """One entry an episode: desired return, desired horizon, return, length."""
@@ -61,13 +61,31 @@ def schedule(ladder: np.ndarray, steps: float) -> list[list[float]]:
     return lap.tolist() * int(np.clip(steps // lap[:, 1].sum(), *LAPS))
 
 
+def probes(ladder: np.ndarray, steps: float) -> list[list[float]]:
+    """Lower commands from which to learn the agent's bias, if a third of `steps` is enough."""
+    lower = ladder[:-1]
+    laps = int(min(steps / 3 // max(lower[:, 1].sum(), 1), LAPS[1]))
+    return lower.tolist() * laps if laps >= LAPS[0] else []
+
+
+def steady_bias(trials: Trials) -> float:
+    """By how much the agent overshoots, if that is small and steady enough to correct."""
+    desired, _, returns, _ = np.array(trials).T
+    excess, slight = returns - desired, 0.1 * np.abs(desired).max()
+    low, high = np.quantile(excess, [0.25, 0.75])
+    if low * high <= 0 or max(-low, high) >= slight:
+        return 0.0
+    # The same miss matters more to a small command.
+    return float(np.average(excess.clip(-slight, slight), weights=(abs(desired) + slight) ** -1))
+
+
 def reaches(trials: Trials, target: float) -> bool | None:
     """Whether the mean return is clearly at the target, or None if more episodes must tell."""
     returns = np.array(trials)[:, 2]
     if returns.mean() < target:
         return False
     fewest, most = CONFIRMING_EPISODES
-    if len(returns) >= fewest and returns.mean() - CLEARLY * standard_error(returns) >= target:
+    if len(returns) >= fewest and returns.mean() - SURELY * standard_error(returns) >= target:
         return True
     return None if len(returns) < most else False
 

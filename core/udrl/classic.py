@@ -77,8 +77,8 @@ class Classic:
         nearest = np.abs(returns - desired[:, None]).argsort(1, kind="stable")[:, :few]
         return np.stack([desired, lengths[nearest].mean(1).round()], 1)
 
-    def bias(self) -> float:
-        return 0.0
+    def sharpness(self) -> float:
+        return 1
 
     def save(self) -> Snapshot:
         buffer = {} if self.buffer is None else {"buffer": self.buffer.snapshot()}

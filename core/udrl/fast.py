@@ -2,179 +2,205 @@
 
 The label is the action's standardised advantage z, as in Reward-Conditioned Policies (Kumar et al.,
 2019). The behaviour function has logits a + z·b, is fitted by cross-entropy to the actions taken,
-and is played with z = `ambition`.
+and is played with z = `ambition`. At the top command an action serves by earning; at a lower one,
+by shrinking what is left of the command.
 """
 
 from dataclasses import replace
+from math import ceil
 from typing import Any
 
 import numpy as np
 
 from core.episodes import Episodes
 from core.learning.moments import Moments
-from core.learning.network import Network, cross_entropy, mlp
+from core.learning.network import Network
 from core.snapshot import Snapshot
-from core.udrl import limits
+from core.udrl import exploration, limits
 from core.udrl.agent import INPUT_BOUND, UdrlAgent
+from core.udrl.behaviour import CHOOSER_SIZES, Behaviour
 from core.udrl.commands import Repertoire
-from core.udrl.critic import AIMS, Critic, batches
-from core.udrl.imagined import under_other_commands
+from core.udrl.critic import Critic
+from core.udrl.imagined import with_other_commands
 
-CRITIC_SPEED = 2
-"""The critic's learning rate, as a multiple of the behaviour function's."""
-CURIOUS_SMOOTHING = 0.1
-OVERSHOOT, OVERSHOOT_SMOOTHING = 0.25, 0.5
-TOKEN_REWARD = 0.01
-"""Stands in for the size of a reward until one has been seen."""
+ROUND_STEPS = (1_500, 4_000)
+OBEDIENCE_BOUNDS = (-3.0, 3.0)
+EARNING_BOUNDS = (-5.0, 6.0)
+LEAST_SURPRISE = 0.2
+POLISHING = 0.4
+"""The top command's share of the learning rate once it gets few episodes a round."""
+CURIOUS_UNTIL = 0.5
+CURIOUS_SMOOTHING, STUBBORN_SMOOTHING = 0.1, 0.5
+INPUT_SCALES = ("centre", "gain", "command_gain")
+
+
+def standardised(values: np.ndarray) -> np.ndarray:
+    return (values - values.mean()) / (values.std() or 1)
+
+
+def only_top(episodes: Episodes) -> Episodes:
+    return episodes.take(np.flatnonzero(episodes.each["at_top"]))
 
 
 class Fast:
     def __init__(self, blank: UdrlAgent, params: Any, rng: np.random.Generator) -> None:
         self.params, self.observations = params, blank.observations
+        self.agent = replace(blank, weights={})
         width, size = blank.observations.width, blank.observations.size
         # Standardised, a one-hot feature learns at the pace of the weights that all states share.
         self._one_hot_gain = min((width / size) ** 0.5, INPUT_BOUND)
 
-        def network(name: str, outputs: int) -> Network:
-            made = Network(rng, **{name: [blank.input_width, *params.hidden_sizes, outputs]})
+        def network(name: str, hidden: list[int], outputs: int) -> Network:
+            made = Network(rng, **{name: [blank.input_width, *hidden, outputs]})
             first = made.weights[f"{name}.0.weight"]
             first[:width] *= (width / size) ** 0.5 / self._one_hot_gain
             first[width:] = 0
-            made.weights[f"{name}.{len(params.hidden_sizes)}.weight"] *= 0.01
+            made.weights[f"{name}.{len(hidden)}.weight"] *= 0.01
             return made
 
-        self.policy = network("policy", 2 * blank.actions.width)
-        self.agent = replace(blank, weights=dict(self.policy.weights))
-        self.critic = Critic(self.agent, network("value", 2 * AIMS), params)
+        hidden, logits = params.hidden_sizes, 2 * blank.actions.width
+        networks = {name: network(name, hidden, logits) for name in ("policy", "specialist")}
+        networks["chooser"] = network("chooser", CHOOSER_SIZES, 1)
+        self.behaviour = Behaviour(self.agent, networks, params)
+        self.earning = Critic(self.agent, network("value", hidden, 2), params)
+        self.obedience = Critic(self.agent, network("value", hidden, 2), params)
         self.moments = Moments(width)
         self.repertoire = Repertoire(params.episode_limit)
         self.replay: list[Episodes] = []
         self.obeying = False
-        self.command_scales = np.ones(2)
-        self._scale_inputs()
+        self._scale_inputs(np.ones(2))
 
-    def _scale_inputs(self) -> None:
+    def _scale_inputs(self, command_scales: np.ndarray) -> None:
         one_hot, spread = self.observations.one_hot, np.sqrt(self.moments.variance)
+        centre = np.where(one_hot, 0, self.moments.mean)
         gain = np.where(one_hot, self._one_hot_gain, 1 / np.where(spread > 1e-8, spread, 1))
-        self.agent.weights |= {
-            "centre": np.where(one_hot, 0, self.moments.mean).astype(np.float32),
-            "gain": gain.astype(np.float32),
-            "command_gain": (1 / self.command_scales).astype(np.float32),
-        }
+        for name, scale in zip(INPUT_SCALES, (centre, gain, 1 / command_scales), strict=True):
+            self.agent.weights[name] = scale.astype(np.float32)
 
     def assign(self, rng: np.random.Generator, progress: float) -> tuple[np.ndarray, np.ndarray]:
         params, count = self.params, self.params.episodes_per_round
         if self.replay:
-            count = max(count, limits.short_episodes(self.replay[-1].lengths.mean()))
-            ready = progress >= params.obedience_start or self.repertoire.mastered
-            self.obeying |= bool(ready and params.obedience_share)
+            ready = progress >= params.obedience_start or self.repertoire.perfect == 1
+            if ready and int(count * params.obedience_share) and not self.obeying:
+                self.obeying = True
+                # A top command that is met exactly is like any other, and needs no specialist.
+                if not self.repertoire.capped:
+                    self.behaviour.specialise()
+            count = self._round_size(self.replay[-1].lengths.mean())
         lower = int(count * params.obedience_share) if self.obeying else 0
-        commands = np.tile(self.repertoire.top(), (count, 1))
+        commands = self.repertoire.around_top(rng, count)
         if lower:
             commands[-lower:] = self.repertoire.draw(rng, lower)
         return commands, np.arange(count) < count - lower
 
+    def _round_size(self, usual_length: float) -> int:
+        """More episodes where they are short, and fewer while long ones would make rounds rare."""
+        count, (fewest, most) = self.params.episodes_per_round, ROUND_STEPS
+        if not self.behaviour.specialised:
+            count = min(count, max(int(most / usual_length), ceil(count / 2)))
+        return max(count, min(int(fewest / usual_length), limits.MOST_EPISODES))
+
     def remember(self, episodes: Episodes) -> int:
-        self.replay = [*self.replay, episodes][-self.params.replay_rounds :]
+        params, rounds, kept = self.params, [*self.replay, episodes], self.params.replay_rounds
+        self.replay = rounds[-kept:]
+        if self.behaviour.specialised:
+            # The specialist gets fewer episodes a round, so it keeps them for longer.
+            older = rounds[-round(kept / (1 - params.obedience_share)) : -kept]
+            self.replay[:0] = map(only_top, older)
         self.repertoire.add(episodes)
+        numbers = episodes.steps["numbers"]
+        for part in limits.chunks(len(numbers), self.observations.width):
+            self.moments.add(self.observations.features(np, numbers[part]))
         # Once commands matter, a drifting scale would change what each of them means.
         if not self.obeying:
-            numbers = episodes.steps["numbers"]
-            for part in limits.chunks(len(numbers), self.observations.width):
-                self.moments.add(self.observations.features(np, numbers[part]))
-            self.command_scales = self.repertoire.scales()
-            self._scale_inputs()
-        return int(np.ceil(episodes.ends[-1] * self.params.replay_ratio / self.params.batch_size))
+            self._scale_inputs(self.repertoire.scales())
+        return ceil(len(numbers) * params.replay_ratio / params.batch_size)
 
     def learn(self, rng: np.random.Generator, updates: int, progress: float) -> float:
-        params, actions = self.params, self.agent.actions
-        rate, curiosity = params.learning_rate * (1 - progress), self._curiosity(progress)
-        played = self._with_incentives(Episodes.join(self.replay), curiosity)
-        judged = played
-        if self.obeying:
-            # Or the top command would teach outlasting the limit, against commands that end there.
-            played.each["terminated"] = played.each["over"]
-            judged = Episodes.join([under_other_commands(played, rng), played])
-        step_worth = params.horizon_weight * self.command_scales[0] / self.command_scales[1]
-        labels, targets = self.critic.judge(judged, step_worth)
-        for rows, batch in batches(self.agent, judged, rng, updates, params.batch_size):
-            self.critic.fit(batch, targets[rows], CRITIC_SPEED * rate)
+        rate, newest = self.params.learning_rate * (1 - progress), self.replay[-1]
+        top = Episodes.join([only_top(episodes) for episodes in self.replay])
+        top_updates = ceil(updates * only_top(newest).ends[-1] / newest.ends[-1])
+        loss = self._teach_earning(top, rng, top_updates, rate, progress)
 
-        labels = labels[-played.ends[-1] :, None]
-        smoothing = self._smoothing(played, curiosity) * (1 - progress)
-        total = 0.0
-        for rows, batch in batches(self.agent, played, rng, updates, params.batch_size):
-            tape: list[np.ndarray] = []
-            outputs, z = mlp(np, self.policy.weights, "policy", batch, tape), labels[rows]
-            logits = outputs[:, : actions.width] + z * outputs[:, actions.width :]
-            choices = played.steps["choice"][rows]
-            loss, slope = cross_entropy(actions, logits, choices, smoothing[rows])
-            self.policy.backward("policy", tape, np.hstack([slope, z * slope]))
-            self.policy.descend(rate)
-            total += loss
-        self.critic.network.require_finite()
-        self.policy.require_finite()
-        return total / updates
+        # Obedience is judged from the start: early episodes show the most ways of falling short.
+        latest = Episodes.join(self.replay[-self.params.replay_rounds :])
+        critic_updates = updates if self.obeying else ceil(updates / 3)
+        surprises = self._judge_obedience(latest, rng, critic_updates, rate)
+        if len(picked := np.flatnonzero(~latest.each["at_top"])):
+            lower, rows = latest.take(picked), np.repeat(~latest.each["at_top"], latest.lengths)
+            labels = standardised(surprises[rows]).clip(*OBEDIENCE_BOUNDS)
+            smoothing = self._smoothing(lower) * (1 - progress)
+            effort = rng, updates - top_updates, rate
+            loss += self.behaviour.fit("policy", lower, labels, smoothing, *effort)
+            if self.behaviour.specialised:
+                self.behaviour.fit_chooser(top, lower, rng, ceil(updates / 4), rate)
+        return loss / updates
 
-    def _curiosity(self, progress: float) -> float:
-        """Full where states can be counted; elsewhere only while the returns show no way on."""
-        if self.obeying or progress >= self.params.obedience_start:
-            return 0.0
-        need = 1.0 if self.observations.one_hot.all() else self.repertoire.stuck
-        return self.params.curiosity * need * (1 - progress / self.params.obedience_start)
+    def _teach_earning(
+        self, top: Episodes, rng: np.random.Generator, updates: int, rate: float, progress: float
+    ) -> float:
+        gains = top.steps["reward"] - self._penalties(top)
+        smoothing = np.full(len(gains), self.params.label_smoothing * (1 - progress))
+        # Curiosity is full where states can be counted, and elsewhere while returns show no way on.
+        countable = self.observations.one_hot.all()
+        need = (1 if countable else self.repertoire.stuck) * max(1 - progress / CURIOUS_UNTIL, 0)
+        if curiosity := self.params.curiosity * need:
+            gains += curiosity * exploration.novelty(top, self.observations, self.moments)
+            smoothing += CURIOUS_SMOOTHING * need * countable
+        # Outlasting the time limit is worth learning, until commands that end there are practised.
+        ended = top.each["over" if self.obeying else "terminated"]
+        surprises, usual = self.earning.judge(top, gains, ended, rng, updates, rate)
+        # Measured against the usual surprise there, a small gain in a calm state teaches too.
+        labels = standardised((surprises - surprises.mean()) / (LEAST_SURPRISE + usual))
+        name = "specialist" if self.behaviour.specialised else "policy"
+        effort = rng, updates, rate * (POLISHING if self.obeying else 1)
+        return self.behaviour.fit(name, top, labels.clip(*EARNING_BOUNDS), smoothing, *effort)
 
-    def _with_incentives(self, episodes: Episodes, curiosity: float) -> Episodes:
-        rewards = episodes.steps["reward"]
-        bonus = np.zeros(len(rewards))
-        if curiosity:
-            reached = episodes.reached()
-            rarity = 1 / (self.moments.variance + 1 / self.moments.count) / self.observations.width
-            for part in limits.chunks(len(reached), self.observations.width):
-                offsets = self.observations.features(np, reached[part]) - self.moments.mean
-                bonus[part] = np.sqrt(offsets**2 @ rarity)
-            bonus[episodes.ends[episodes.each["terminated"]] - 1] = 0
-            bonus = (bonus - bonus.mean()) * curiosity * (abs(rewards).mean() or TOKEN_REWARD)
-        cost = (self.params.rescue_penalty or 0) * self.command_scales[0]
-        extras = {"bonus": bonus, "penalty": cost * episodes.steps["rescued"]}
-        played = {"played": np.ones(len(episodes), bool)}
-        return Episodes(episodes.each | played, episodes.steps | extras)
+    def _judge_obedience(
+        self, episodes: Episodes, rng: np.random.Generator, updates: int, rate: float
+    ) -> np.ndarray:
+        judged = with_other_commands(episodes, rng) if self.obeying else episodes
+        return_gain, horizon_gain = self.agent.weights["command_gain"].tolist()
+        step_worth = self.params.horizon_weight * horizon_gain / return_gain
+        owed, horizon = judged.steps["command"].T
+        gains = abs(owed) - abs(owed - judged.steps["reward"]) - self._penalties(judged)
+        gains += np.where(horizon > 1, step_worth, -step_worth)
+        surprises, _ = self.obedience.judge(judged, gains, judged.each["over"], rng, updates, rate)
+        return surprises[: episodes.ends[-1]]
 
-    def _smoothing(self, episodes: Episodes, curiosity: float) -> np.ndarray:
-        """Label smoothing for each step, which is how the behaviour function comes to explore."""
-        # An agent too sure of itself never finds out how to earn less, so overshooting unsettles it.
-        excess = episodes.returns - episodes.steps["command"][episodes.starts, 0]
-        overshot = (excess > OVERSHOOT * self.command_scales[0]) & ~episodes.each["at_top"]
-        elapsed = np.arange(episodes.ends[-1]) - np.repeat(episodes.starts, episodes.lengths)
-        late = elapsed * np.repeat(overshot / episodes.lengths, episodes.lengths)
-        base = self.params.label_smoothing
-        if self.observations.one_hot.all():
-            base += CURIOUS_SMOOTHING * min(curiosity, 1)
-        return np.minimum(base + OVERSHOOT_SMOOTHING * late, 1).astype(np.float32)
+    def _smoothing(self, lower: Episodes) -> np.ndarray:
+        highest, scale = self.repertoire.highest, self.repertoire.scales()[0]
+        stubborn = exploration.stubbornness(lower, highest, scale, self.params.episode_limit)
+        return self.params.label_smoothing + STUBBORN_SMOOTHING * stubborn
+
+    def _penalties(self, episodes: Episodes) -> np.ndarray:
+        cost = (self.params.rescue_penalty or 0) * self.repertoire.scales()[0]
+        return cost * episodes.steps["rescued"]
 
     def ladder(self, rungs: int) -> np.ndarray:
         return self.repertoire.ladder(rungs)
 
-    def bias(self) -> float:
-        return self.repertoire.bias()
+    def sharpness(self) -> float:
+        # Lower commands are met with the randomness that they were practised with.
+        return 1 if self.obeying and not self.behaviour.specialised else self.params.sharpness
+
+    def _parts(self) -> dict[str, Behaviour | Critic | Moments | Repertoire]:
+        names = ("behaviour", "earning", "obedience", "moments", "repertoire")
+        return {name: getattr(self, name) for name in names}
 
     def save(self) -> Snapshot:
         own = {"obeying": self.obeying, "rounds": len(self.replay)}
         return Snapshot.join(
-            own=Snapshot(own, {"command_scales": self.command_scales}),
-            policy=self.policy.save(),
-            critic=self.critic.save(),
-            moments=self.moments.save(),
-            repertoire=self.repertoire.save(),
+            own=Snapshot(own, {name: self.agent.weights[name] for name in INPUT_SCALES}),
+            **{name: part.save() for name, part in self._parts().items()},
             **{f"round{i}": episodes.snapshot() for i, episodes in enumerate(self.replay)},
         )
 
     def load(self, snapshot: Snapshot) -> None:
         own = snapshot.part("own")
-        self.obeying, self.command_scales = own.meta["obeying"], own.tensors["command_scales"]
-        self.policy.load(snapshot.part("policy"))
-        self.critic.load(snapshot.part("critic"))
-        self.moments.load(snapshot.part("moments"))
-        self.repertoire.load(snapshot.part("repertoire"))
+        self.obeying = own.meta["obeying"]
+        self.agent.weights.update({name: scale.copy() for name, scale in own.tensors.items()})
+        for name, part in self._parts().items():
+            part.load(snapshot.part(name))
         rounds = range(own.meta["rounds"])
         self.replay = [Episodes.restore(snapshot.part(f"round{i}")) for i in rounds]
-        self._scale_inputs()

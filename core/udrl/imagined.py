@@ -9,10 +9,11 @@ import numpy as np
 from core.episodes import Episodes
 
 STRETCH = 48
-SHIFT = 0.3
+SHIFT = 0.2
 
 
-def under_other_commands(episodes: Episodes, rng: np.random.Generator) -> Episodes:
+def with_other_commands(episodes: Episodes, rng: np.random.Generator) -> Episodes:
+    """The episodes, followed by their own steps again in stretches with shifted commands."""
     total = episodes.ends[-1]
     starts = np.union1d(np.arange(0, total, STRETCH), episodes.starts)
     lengths = np.diff(starts, append=total)
@@ -28,9 +29,8 @@ def under_other_commands(episodes: Episodes, rng: np.random.Generator) -> Episod
     each = {
         "length": lengths,
         "final": episodes.reached()[last],
-        "terminated": episodes.each["terminated"][owner] & closes,
         "over": episodes.each["over"][owner] & closes,
-        "at_top": episodes.each["at_top"][owner],
-        "played": np.zeros(len(starts), bool),
     }
-    return Episodes(each, episodes.steps | {"command": np.stack([owed, horizon], 1)})
+    imagined = Episodes(each, episodes.steps | {"command": np.stack([owed, horizon], 1)})
+    real = Episodes({name: episodes.each[name] for name in each}, episodes.steps)
+    return Episodes.join([real, imagined])

@@ -10,7 +10,6 @@ from core.errors import InvalidError
 MOST_WEIGHTS = 5_000_000
 MOST_ENVS = 32
 MOST_EPISODES = 256
-ROUND_STEPS = 1_500
 CHUNK_NUMBERS = 2**17
 STEPS_AT_ONCE = 16_000
 PRODUCTS_AT_ONCE = 4e9
@@ -31,11 +30,6 @@ def chunks(count: int, width: int) -> list[slice]:
     """Slices of `count` rows of `width` numbers, small enough for the processor's cache."""
     size = max(CHUNK_NUMBERS // width, 1)
     return [slice(start, start + size) for start in range(0, count, size)]
-
-
-def short_episodes(usual_length: float) -> int:
-    """How many episodes give a round enough steps to learn from."""
-    return min(int(ROUND_STEPS / usual_length), MOST_EPISODES)
 
 
 def episodes_at_once(usual_length: float) -> int:

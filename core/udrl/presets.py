@@ -13,13 +13,14 @@ FAST: dict[str, Any] = {
     "discount": 0.995,
     "trace_decay": 0.93,
     "ambition": 1.5,
-    "label_smoothing": 0.01,
+    "sharpness": 2.0,
+    "label_smoothing": 0.008,
     "replay_rounds": 2,
     "replay_ratio": 8.0,
     "curiosity": 1.0,
-    "obedience_start": 0.3,
-    "obedience_share": 0.6,
-    "horizon_weight": 0.35,
+    "obedience_start": 0.27,
+    "obedience_share": 0.67,
+    "horizon_weight": 0.5,
     "rescue_penalty": 0.1,
 }
 CLASSIC: dict[str, Any] = {
@@ -47,12 +48,18 @@ BOTH: dict[str, Any] = {
 }
 
 BUDGETS: dict[str, dict[str, int]] = {
-    "Blackjack-v1": {"total_steps": 200_000},
+    "Acrobot-v1": {"total_steps": 300_000},
+    "Blackjack-v1": {"total_steps": 100_000},
     "CartPole-v1": {"total_steps": 400_000},
-    "CliffWalking-v1": {"total_steps": 200_000, "episode_limit": 200},
+    "CliffWalking-v1": {"total_steps": 100_000, "episode_limit": 200},
+    "FrozenLake-v1": {"total_steps": 300_000},
     "LunarLander-v3": {"total_steps": 1_000_000},
-    "LunarLanderContinuous-v3": {"total_steps": 1_000_000, "episode_limit": 500},
+    "LunarLanderContinuous-v3": {"total_steps": 600_000},
+    "Pendulum-v1": {"total_steps": 300_000},
+    "Taxi-v4": {"total_steps": 700_000},
+    "reins/FrozenLake-v0": {"total_steps": 300_000},
 }
+DELAYED_LANDER = {"total_steps": 4_000_000, "episode_limit": 500}
 ARTICLE_LANDER = {
     "total_steps": 5_000_000,
     "episode_limit": 300,
@@ -67,6 +74,7 @@ def only_in_other(preset: str) -> set[str]:
 
 def defaults(preset: str, env: str, shape: Shape, given: dict[str, Any]) -> dict[str, Any]:
     common = BOTH | {"episode_limit": shape.step_limit} | BUDGETS.get(env, {})
+    lander = env.startswith("LunarLander")
     if preset == "classic":
-        return common | CLASSIC | (ARTICLE_LANDER if env.startswith("LunarLander") else {})
-    return common | FAST
+        return common | CLASSIC | (ARTICLE_LANDER if lander else {})
+    return common | FAST | (DELAYED_LANDER if lander and given["delayed_reward"] else {})

@@ -25,8 +25,8 @@ class Recipe(Protocol):
     def ladder(self, rungs: int) -> np.ndarray:
         """At most `rungs` commands worth calibrating, by rising return; the last is the best."""
 
-    def bias(self) -> float:
-        """By how much the agent steadily overshoots a desired return."""
+    def sharpness(self) -> float:
+        """What multiplies the logits of the agent's best behaviour once it need not explore."""
 
     def save(self) -> Snapshot: ...
 

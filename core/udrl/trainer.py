@@ -26,7 +26,7 @@ MOST_CHECKING = 0.2
 
 @dataclass
 class State:
-    stage: Literal["practise", "fit", "evaluate", "calibrate", "done"] = "practise"
+    stage: Literal["practise", "fit", "evaluate", "probe", "calibrate", "done"] = "practise"
     ticks: int = 0
     steps: int = 0
     rounds: int = 0
@@ -45,6 +45,7 @@ class State:
     evaluation_steps: int = 0
     target_reached: bool = False
     use_champion: bool = False
+    bias: float = 0
 
 
 class UdrlTrainer:
@@ -84,12 +85,11 @@ class UdrlTrainer:
 
     @property
     def _agent(self) -> UdrlAgent:
-        agent = self.recipe.agent
-        if self.state.use_champion:
-            return replace(agent, weights=self.champion.weights)
-        if self.state.stage in ("calibrate", "done") and not self.state.target_reached:
-            return replace(agent, facts=agent.facts | {"bias": self.recipe.bias()})
-        return agent
+        """The agent as it would be stored now."""
+        agent, state = self.recipe.agent, self.state
+        facts = agent.facts | {"sharpness": self.recipe.sharpness(), "bias": state.bias}
+        weights = self.champion.weights if state.use_champion else agent.weights
+        return replace(agent, weights=weights, facts=facts)
 
     def step(self) -> list[Row]:
         state = self.state
@@ -105,9 +105,12 @@ class UdrlTrainer:
             self._remember()
         # A diverging network is reported as such, not through a trail of overflow warnings.
         with np.errstate(all="ignore"):
-            return {"fit": self._fit, "evaluate": self._judge, "calibrate": self._finish}[
-                state.stage
-            ](rng)
+            return {
+                "fit": self._fit,
+                "evaluate": self._judge,
+                "probe": self._correct,
+                "calibrate": self._finish,
+            }[state.stage](rng)
 
     def _room(self, learning: bool) -> int:
         """How many more episodes the budget is sure to hold."""
@@ -122,8 +125,7 @@ class UdrlTrainer:
         commands, seeds = wave[:, :2], rng.integers(2**62, size=len(wave))
         if learning:
             help = self.teacher.options[self.teacher.stage(self._learned)]
-            episodes = self.arena.practise(self._agent, commands, seeds, help)
-            episodes.each["at_top"] = wave[:, 2] > 0
+            episodes = self.arena.practise(self.recipe.agent, commands, wave[:, 2] > 0, seeds, help)
             self.played.append(episodes)
             state.training_failures += int(episodes.each["failures"].sum())
         else:
@@ -205,10 +207,21 @@ class UdrlTrainer:
             state.trials = []
         if state.target_reached or self._learned == 1 or self._room(learning=True) < 1:
             state.use_champion = not state.target_reached and self.champion.beats_the_latest
-            allowance = self.params.calibration_share * state.steps
-            state.stage, state.queue = "calibrate", calibration.schedule(self._ladder(), allowance)
+            self._calibrate(probe=state.row["command_miss"] is not None and not state.trials)
         row = {"step": state.steps, "round": state.rounds, **state.row}
         return [row | {"evaluation_return": evaluated}]
+
+    def _calibrate(self, probe: bool) -> None:
+        state, ladder = self.state, self._ladder()
+        allowance = self.params.calibration_share * state.steps
+        probes = calibration.probes(ladder, allowance) if probe else []
+        state.stage = "probe" if probes else "calibrate"
+        state.queue = probes or calibration.schedule(ladder, allowance)
+
+    def _correct(self, rng: np.random.Generator) -> list[Row]:
+        self.state.bias, self.state.trials = calibration.steady_bias(self.state.trials), []
+        self._calibrate(probe=False)
+        return []
 
     def _ladder(self) -> np.ndarray:
         return calibration.tidy(self.recipe.ladder(calibration.RUNGS))
