@@ -17,6 +17,7 @@ CASES = {
     "10 × 10, 100 students": job(LAKE, students=100),
     "32 × 32, 10 students": job(LAKE, big(32)),
     "64 × 64, 10 students": job(LAKE, big(64)),
+    "64 × 64, five times the steps": job(LAKE, big(64), steps_per_unit=48_000),
     "128 × 128, 10 students": job(LAKE, big(128)),
 }
 

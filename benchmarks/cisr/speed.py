@@ -1,16 +1,19 @@
 """Times through HTTP, beside Stable-Baselines3. Give `lakes` or `lander`; pin it to one core."""
 
 import sys
+from pathlib import Path
 from statistics import median
 from typing import Any
 
 import httpx
+import yaml
 
 from benchmarks.cisr import peers
 from benchmarks.cisr.running import LAKE, SMILEY, job, line
 from benchmarks.service import run_job, seconds, serve
 
 BUDGET = 105_600
+STUDY = Path(__file__).parents[2] / "examples/article-study.yaml"
 LANDER, LANDER_STEPS = "LunarLander-v3", 150_000
 
 
@@ -32,6 +35,8 @@ def lakes(client: httpx.Client) -> None:
         line(
             f"Learning a teacher, {env}", f"{timed(client, job(env, teachers=['optimized'])):.1f} s"
         )
+    study = yaml.safe_load(STUDY.read_text())
+    line("The article's study", f"{seconds(lambda: run_job(client, study, 'studies')):.1f} s")
 
 
 def lander(client: httpx.Client) -> None:

@@ -9,7 +9,8 @@ from core.envs.spaces import Actions, Observations
 
 EPOCH_WORK = 10**9
 """The multiplications in one forward pass over a cohort's rollout: about half a second an epoch."""
-LARGEST_COHORT = 20
+LARGEST_COHORT = 10
+"""Larger ones are slower a student: their arrays are big enough to go back to the system."""
 MOST_LANES = 160
 ELEMENT_WORK = 30
 """What it takes to move a number through memory, beside multiplying it in a dense product."""
