@@ -109,7 +109,7 @@ def play(
     Gives each episode's `length`, whether it `terminated`, its `final` observation and each step's
     `reward`. With `record`, also each step's observation `numbers`, `command` and `choice`. With
     `watch`, also what it read from the environment after each step, as `watched`. Every so often,
-    `stuck` is given the step and each episode's rewards since it was last asked. Those that it picks
+    `stuck` is given the step and each episode's rewards since it was last asked. Those it picks
     repeat one random draw until then, and so try actions in long runs at unchanged odds.
     """
     observations, actions = agent.observations, agent.actions

@@ -60,7 +60,7 @@ def _leaves(space: Description, path: tuple = ()) -> Iterator[tuple[tuple, Descr
 def _choices(leaf: Description) -> list[range | None]:
     """For each number in a leaf, the integers that it can be, or None where it is a quantity."""
     if leaf["type"] in ("Discrete", "MultiDiscrete"):
-        starts, counts = np.ravel(leaf["start"]), np.ravel(leaf.get("nvec", leaf.get("n", 0)))
+        starts, counts = np.ravel(leaf["start"]), np.ravel(leaf["n" if "n" in leaf else "nvec"])
         return [range(start, start + count) for start, count in zip(starts, counts, strict=True)]
     return [None] * math.prod(leaf["shape"])
 

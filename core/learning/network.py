@@ -9,6 +9,7 @@ import numpy as np
 from core.agent import Array
 from core.envs.spaces import Actions
 from core.errors import ReinsError
+from core.learning.adam import Adam
 from core.snapshot import Snapshot
 
 Weights = dict[str, Array]
@@ -60,15 +61,14 @@ class Network:
             for kind, shape in (("weight", (inputs, outputs)), ("bias", (outputs,)))
         }
         ends = np.cumsum([np.prod(shape) for shape in shapes.values()])
-        self._state = np.zeros((3, ends[-1]), np.float32)
+        self._adam = Adam(ends[-1])
         self._gradient = np.zeros(ends[-1], np.float32)
-        self._updates = 0
 
         def views(vector: np.ndarray) -> Weights:
             parts = zip(shapes.items(), np.split(vector, ends[:-1]), strict=True)
             return {name: part.reshape(shape) for (name, shape), part in parts}
 
-        self.weights, self.gradients = views(self._state[0]), views(self._gradient)
+        self.weights, self.gradients = views(self._adam.weights), views(self._gradient)
         for name, matrix in self.weights.items():
             if name.endswith("weight"):
                 matrix[:] = rng.normal(0, len(matrix) ** -0.5, matrix.shape)
@@ -85,26 +85,17 @@ class Network:
         return slope
 
     def descend(self, learning_rate: float) -> None:
-        """One step of Adam (Kingma and Ba, 2015) down the gradients last set."""
-        weights, mean, square = self._state
-        # The offset keeps an idle weight's moments from decaying into slow subnormal numbers.
-        gradient = self._gradient + 1e-15
-        self._updates += 1
-        mean += 0.1 * (gradient - mean)
-        square += 0.001 * (gradient * gradient - square)
-        rate = learning_rate * (1 - 0.999**self._updates) ** 0.5 / (1 - 0.9**self._updates)
-        weights -= rate * mean / (np.sqrt(square) + 1e-8)
+        self._adam.descend(self._gradient, learning_rate)
 
     def require_finite(self) -> None:
-        if not np.isfinite(self._state).all():
+        if not np.isfinite(self._adam.weights).all():
             raise DivergedError(
                 "the network diverged: its weights are no longer finite; lower"
                 " params.learning_rate, or scale the environment's observations and rewards down"
             )
 
     def save(self) -> Snapshot:
-        return Snapshot({"updates": self._updates}, {"state": self._state.copy()})
+        return self._adam.save()
 
     def load(self, snapshot: Snapshot) -> None:
-        self._updates = snapshot.meta["updates"]
-        self._state[:] = snapshot.tensors["state"]
+        self._adam.load(snapshot)

@@ -12,7 +12,7 @@ def advantages(
     discount: float,
     trace_decay: float,
 ) -> np.ndarray:
-    """`final_values` has one for each episode: 0 if it terminated, else that of where it was cut."""
+    """`final_values` has one for each episode: 0 if it terminated, else that where it was cut."""
     ends = lengths.cumsum()
     following = np.roll(values, -1)
     following[ends - 1] = final_values

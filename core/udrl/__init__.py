@@ -1,0 +1,1 @@
+"""Upside-Down RL: agents that take a desired return and horizon as their command."""

@@ -13,6 +13,7 @@ INPUT_BOUND = 10.0
 NEAR_ZERO = 0.05
 DECISIVENESS = 3.0
 HORIZON_LEEWAY = 1.5
+RETURN_LEEWAY = 0.2
 
 
 def sigmoid(xp: ModuleType, x: Array) -> Array:
@@ -26,8 +27,7 @@ def gate(xp: ModuleType, weights: Weights, features: Array, commands: Array) -> 
 
 
 class UdrlAgent(CommandedAgent):
-    """Its `facts` are `preset`, `delayed_reward`, `return_cap`, the fast preset's `ambition`, and
-    once it is calibrated `calibration`, `best_command` and `trained_range`."""
+    """Its `facts` come from `UdrlParams.facts`, and once it is stored from its calibration too."""
 
     algorithm = "udrl"
 
@@ -95,7 +95,11 @@ class UdrlAgent(CommandedAgent):
         lowest, highest = self.facts["calibrated_range"]
         stretch = horizons / self._suited_horizon(returns)
         suited = (stretch <= HORIZON_LEEWAY) & (stretch >= 1 / HORIZON_LEEWAY)
-        return suited & (returns >= lowest) & (returns <= highest)
+        desired, achieved = self._calibration["desired_return"], self._calibration["mean_return"]
+        miss = abs(np.interp(returns, desired, achieved) - returns)
+        # From the best mean return up to the best command, the agent is only asked to do its best.
+        met = (miss <= RETURN_LEEWAY * abs(desired).max()) | (returns >= self.facts["mean_return"])
+        return suited & met & (returns >= lowest) & (returns <= highest)
 
     def details(self) -> dict[str, Any]:
         return {name: self.facts[name] for name in ("best_command", "calibration")}

@@ -32,13 +32,13 @@ class Arena:
         commands: np.ndarray,
         at_top: np.ndarray,
         seeds: np.ndarray,
-        help: Intervention,
+        intervention: Intervention,
     ) -> Episodes:
         """Episodes to learn from. They are `over` unless only `episode_limit` cut them short."""
         params = self.spec.params
         restless = params.preset == "fast" and not params.delayed_reward
         stuck = partial(exploration.stuck, commands, at_top) if restless else None
-        episodes = self._play(agent, commands, seeds, params.episode_limit, help, stuck)
+        episodes = self._play(agent, commands, seeds, params.episode_limit, intervention, stuck)
         episodes.each["at_top"] = at_top
         rewards, last = episodes.steps["reward"], episodes.ends - 1
         if params.timeout_reward is not None:
@@ -51,7 +51,7 @@ class Arena:
             # A cut that settles the account is a true ending, with nothing to estimate beyond it.
             episodes.each["terminated"][:] = True
         # A restart is not valued as an ending, or it would be a way out of every cost to come.
-        restarted = episodes.steps["rescued"][last] & (help.reset == "restart")
+        restarted = episodes.steps["rescued"][last] & (intervention.reset == "restart")
         episodes.each["terminated"][restarted] = False
         episodes.each["final"][restarted] = episodes.steps["numbers"][last[restarted]]
         episodes.each["over"] = episodes.each["terminated"] | (episodes.lengths >= self.step_limit)
@@ -63,14 +63,14 @@ class Arena:
         commands: np.ndarray,
         seeds: np.ndarray,
         limit: int | None,
-        help: Intervention,
+        intervention: Intervention,
         stuck: Callable | None = None,
     ) -> Episodes:
         envs = self._pool(limit, len(commands))
         guards = [env for env in envs if isinstance(env, Guard)]
         for guard in guards:
-            guard.intervention, guard.failures = help, 0
-        watch: Callable | None = attrgetter("rescued") if help.protects else None
+            guard.intervention, guard.failures = intervention, 0
+        watch: Callable | None = attrgetter("rescued") if intervention.protects else None
         episodes = play(
             agent, envs, seeds.tolist(), commands, record=True, watch=watch, stuck=stuck
         )

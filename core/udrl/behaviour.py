@@ -65,7 +65,7 @@ class Behaviour:
         self, top: Episodes, lower: Episodes, rng: np.random.Generator, updates: int, rate: float
     ) -> None:
         network, half = self.networks["chooser"], self.params.batch_size // 2 + 1
-        is_top = np.repeat(np.float32([[1], [0]]), half, 0)
+        is_top = np.repeat(np.array([[1], [0]], np.float32), half, 0)
         halves = (batches(self.agent, kind, rng, updates, half) for kind in (top, lower))
         for (_, first), (_, second) in zip(*halves, strict=True):
             tape: list[np.ndarray] = []

@@ -97,8 +97,8 @@ def warnings(trials: Trials, baseline: list[float], missed_target: float | None)
     error = np.hypot(standard_error(best), standard_error(random))
     if best.mean() - random.mean() <= CLEARLY * error:
         found.append(
-            f"The agent learned nothing that shows: its mean return is {best.mean():.4g}, and random"
-            f" actions earned {random.mean():.4g}. Raise total_steps, or check the rewards."
+            f"The agent learned nothing that shows: its mean return is {best.mean():.4g}, and"
+            f" random actions earned {random.mean():.4g}. Raise total_steps or check the rewards."
         )
     if missed_target is not None:
         found.append(

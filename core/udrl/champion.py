@@ -19,10 +19,9 @@ class Champion:
         self._state: dict[str, Any] = {"contest": None}
 
     def consider(
-        self, weights: dict[str, np.ndarray], returns: np.ndarray, misses: np.ndarray, stage: int
+        self, weights: dict[str, np.ndarray], returns: np.ndarray, misses: np.ndarray, contest: list
     ) -> None:
         """Judge a round: its `returns` at the best command, less its `misses` of lower ones."""
-        contest = [stage, len(misses) > 0]
         if contest != self._state["contest"]:
             # Scores under another teacher, or without lower commands, do not compare.
             self._state = {"contest": contest, "rounds": [], "best": None}

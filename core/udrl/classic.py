@@ -60,7 +60,8 @@ class Classic:
             commands *= agent.weights["command_gain"]
             features = agent.observations.features(np, buffer.steps["numbers"][t1])
             state, command = gate(np, network.weights, features, commands)
-            logits = mlp(np, network.weights, "policy", state * command, tape := [])
+            tape: list[np.ndarray] = []
+            logits = mlp(np, network.weights, "policy", state * command, tape)
             loss, slope = cross_entropy(agent.actions, logits, buffer.steps["choice"][t1])
             slope = network.backward("policy", tape, slope) @ network.weights["policy.0.weight"].T
             network.backward("state", [features], slope * command * (1 - state**2))

@@ -9,11 +9,13 @@ REMEMBERED = 400
 RECENT = 32
 NEIGHBOURS = 8
 DEPTH = 4
+"""How far negative commands reach below the best return, in multiples of its size."""
 HORIZON_JITTER = 0.25
 LONG_SHOTS = (0.1, 0.8)
 """The share of commands with much more time than usual, from returns that are met to those
 that are far from it. Time may be all that they need."""
 HURRY = 1.2
+"""The chance that the highest returns are asked for in a hurry; it falls quickly below them."""
 THRIFT = 0.4
 """How strongly short episodes are preferred; at 1, all returns would get equally many steps."""
 
@@ -88,7 +90,7 @@ class Repertoire:
         return np.array([size or 1, self.top()[1]])
 
     def _nearest(self, returns: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The length and gap of the episodes that came nearest each return, as asked and as earned."""
+        """The length and gap of the episodes nearest each return, both as asked and as earned."""
         gaps = abs(self.history[:, :2] - returns[:, None, None]).sum(2)
         nearest = gaps.argsort(1, kind="stable")[:, :NEIGHBOURS]
         lengths = np.median(self.history[nearest, 2], 1).round()

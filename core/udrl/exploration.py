@@ -8,6 +8,7 @@ from core.learning.moments import Moments
 from core.udrl.limits import chunks
 
 IDLE = 0.012
+"""An episode is idle if its latest rewards come to less than this share of its command."""
 TOKEN_REWARD = 0.01
 """Stands in for the size of a reward until one has been seen."""
 

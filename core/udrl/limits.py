@@ -8,11 +8,13 @@ from core.envs.spaces import Actions, Observations
 from core.errors import InvalidError
 
 MOST_WEIGHTS = 5_000_000
+BASE_BYTES = 32 * 2**20
+"""For the environments themselves and the episodes in play."""
 MOST_ENVS = 32
 MOST_EPISODES = 256
 CHUNK_NUMBERS = 2**17
 STEPS_AT_ONCE = 16_000
-PRODUCTS_AT_ONCE = 4e9
+PRODUCTS_AT_ONCE = 8e9
 UPDATE_OVERHEAD = 2e6
 """NumPy's fixed cost for one update, in multiplications."""
 
@@ -22,7 +24,7 @@ def weight_count(params: Any, features: int, logits: int) -> int:
     if params.preset == "classic":
         stacks = [[features, params.gate_size, *params.hidden_sizes, logits]]
     else:
-        stacks = [[features + 4, *params.hidden_sizes, outputs] for outputs in (2 * logits, 4)]
+        stacks = [[features + 4, *params.hidden_sizes, outputs] for outputs in (2 * logits, 2) * 2]
     return sum((inputs + 1) * outputs for sizes in stacks for inputs, outputs in pairwise(sizes))
 
 
@@ -51,4 +53,17 @@ def check(params: Any, observations: Observations, actions: Actions) -> None:
 
 
 def memory_bytes(params: Any, observations: Observations, actions: Actions) -> int:
-    return 10**8
+    held = params.episodes_per_round
+    if params.preset == "classic":
+        held = params.buffer_size + max(held, params.warm_up_episodes)
+    else:
+        held *= params.replay_rounds + 1 + params.obedience_share * params.replay_rounds
+    steps = min(held * params.episode_limit, params.total_steps)
+    step_bytes = 4 * observations.size + 8 * actions.parts + 32
+    # Joining, relabelling and checkpointing each hold copies for a moment.
+    copies = 5 if params.preset == "classic" else 10
+    units = observations.width + sum(params.hidden_sizes) + actions.width + (params.gate_size or 0)
+    weights = weight_count(params, observations.width, actions.width)
+    return int(
+        BASE_BYTES + copies * steps * step_bytes + 24 * params.batch_size * units + 56 * weights
+    )

@@ -69,7 +69,7 @@ class UdrlParams(Model):
     ambition: float | None = Field(None, gt=0, le=20)
     """Fast preset: the advantage asked of each action, in standard deviations."""
     sharpness: float | None = Field(None, ge=1, le=100)
-    """Fast preset: multiplies the stored agent's logits at its best command; 1 is as it explored."""
+    """Fast preset: multiplies the stored agent's logits at its best command; 1 is no change."""
     label_smoothing: float | None = Field(None, ge=0, le=0.5)
     """Fast preset: keeps every action possible. It falls towards 0 over the budget."""
     replay_rounds: int | None = Field(None, ge=1, le=64)

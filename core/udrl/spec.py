@@ -85,7 +85,8 @@ class UdrlJob(JobSpec):
         teacher = plan(self.params.teacher or "none")
         with self.task.make() as env:
             check_rule(env, self.params.failure, "params.failure")
-            return check_interventions(env, teacher.options, "params.teacher")
+            warnings = check_interventions(env, teacher.options, "params.teacher")
+        return warnings
 
     def memory_bytes(self) -> int:
         return limits.memory_bytes(self.params, *self.spaces(self.task.shape()))

@@ -1,8 +1,8 @@
 """One UDRL job, a short step at a time: rounds of playing and fitting, then calibration."""
 
 from copy import deepcopy
-from dataclasses import asdict, dataclass, field, replace
-from typing import Any, Literal
+from dataclasses import asdict, replace
+from typing import Any
 
 import numpy as np
 
@@ -13,46 +13,22 @@ from core.trainer import Outcome, Row, Trained
 from core.udrl import calibration, limits
 from core.udrl.agent import UdrlAgent
 from core.udrl.arena import Arena
-from core.udrl.calibration import Trials
 from core.udrl.champion import Champion
 from core.udrl.classic import Classic
 from core.udrl.fast import Fast
 from core.udrl.recipe import Recipe
 from core.udrl.spec import UdrlJob
+from core.udrl.state import State
 
 MOST_CHECKING = 0.2
 """The share of its steps that a job may spend on finding out whether it has met its target."""
 
 
-@dataclass
-class State:
-    stage: Literal["practise", "fit", "evaluate", "probe", "calibrate", "done"] = "practise"
-    ticks: int = 0
-    steps: int = 0
-    rounds: int = 0
-    queue: list[list[float]] = field(default_factory=list)
-    """The stage's episodes still to play: desired return, desired horizon, and 1 if the best."""
-    trials: Trials = field(default_factory=list)
-    usual_length: float = 0
-    updates_owed: int = 0
-    updates_done: int = 0
-    row: Row = field(default_factory=dict)
-    baseline: list[float] = field(default_factory=list)
-    """The returns of the first round, whose actions are random."""
-    trained_range: list[list[float]] = field(default_factory=list)
-    training_failures: int = 0
-    evaluation_failures: int = 0
-    evaluation_steps: int = 0
-    target_reached: bool = False
-    use_champion: bool = False
-    bias: float = 0
-
-
 class UdrlTrainer:
     def __init__(self, spec: UdrlJob, parent: Trained | None = None) -> None:
         self.spec, self.shape = spec, spec.task.shape()
-        self.params: Any = spec.params  # prepared, so no default is left as None
-        params, shape = self.params, self.shape
+        params: Any = spec.params  # prepared, so no default is left as None
+        self.params, shape = params, self.shape
         blank = UdrlAgent(spec.task, *spec.spaces(shape), {}, params.facts())
         preset = Fast if params.preset == "fast" else Classic
         self.recipe: Recipe = preset(blank, params, np.random.default_rng(spec.seed))
@@ -60,10 +36,8 @@ class UdrlTrainer:
         self.teacher = plan(params.teacher or "none")
         self.state = State(usual_length=params.episode_limit)
         self.played: list[Episodes] = []
-        last_episode = min(shape.step_limit, params.total_steps // 4)
-        self.learning_steps = (
-            int(params.total_steps * (1 - params.calibration_share)) - last_episode
-        )
+        uncalibrated = int(params.total_steps * (1 - params.calibration_share))
+        self.learning_steps = uncalibrated - min(shape.step_limit, params.total_steps // 4)
         if parent and parent.experience:
             self.recipe.load(parent.experience.part("recipe"))
             self.state = replace(self.state, **parent.experience.meta["state"])
@@ -103,14 +77,10 @@ class UdrlTrainer:
             return []
         if state.stage == "practise":
             self._remember()
-        # A diverging network is reported as such, not through a trail of overflow warnings.
-        with np.errstate(all="ignore"):
-            return {
-                "fit": self._fit,
-                "evaluate": self._judge,
-                "probe": self._correct,
-                "calibrate": self._finish,
-            }[state.stage](rng)
+        if state.stage == "fit":
+            return self._fit(rng)
+        after = {"evaluate": self._judge, "probe": self._correct, "calibrate": self._finish}
+        return after[state.stage]()
 
     def _room(self, learning: bool) -> int:
         """How many more episodes the budget is sure to hold."""
@@ -124,8 +94,10 @@ class UdrlTrainer:
         wave, state.queue = np.array(state.queue[:count]), state.queue[count:]
         commands, seeds = wave[:, :2], rng.integers(2**62, size=len(wave))
         if learning:
-            help = self.teacher.options[self.teacher.stage(self._learned)]
-            episodes = self.arena.practise(self.recipe.agent, commands, wave[:, 2] > 0, seeds, help)
+            guard = self.teacher.options[self.teacher.stage(self._learned)]
+            episodes = self.arena.practise(
+                self.recipe.agent, commands, wave[:, 2] > 0, seeds, guard
+            )
             self.played.append(episodes)
             state.training_failures += int(episodes.each["failures"].sum())
         else:
@@ -141,28 +113,9 @@ class UdrlTrainer:
     def _remember(self) -> None:
         state, episodes = self.state, Episodes.join(self.played)
         self.played = []
-        returns, top, commands = (
-            episodes.returns,
-            episodes.each["at_top"],
-            episodes.steps["command"],
-        )
-        desired = commands[episodes.starts]
-        misses = np.abs(desired[:, 0] - returns)[~top]
-        stage = self.teacher.stage(self._learned)
-        self.champion.consider(self.recipe.agent.weights, returns[top], misses, stage)
-        state.baseline = state.baseline or returns.tolist()
-        seen = np.vstack([commands, *state.trained_range])
-        state.trained_range = [seen.min(0).tolist(), seen.max(0).tolist()]
-        state.row = {
-            "loss": 0.0,
-            "desired_return": float(desired[top, 0].mean()),
-            "desired_horizon": float(desired[top, 1].mean()),
-            "achieved_return": float(returns[top].mean()),
-            "achieved_length": float(episodes.lengths[top].mean()),
-            "command_miss": float(misses.mean()) if len(misses) else None,
-            "rescues": int(episodes.steps["rescued"].sum()) if self.params.teacher else None,
-            "training_failures": state.training_failures if self.params.failure else None,
-        }
+        returns, misses = state.note_round(episodes)
+        contest = [self.teacher.stage(self._learned), state.practised_lower]
+        self.champion.consider(self.recipe.agent.weights, returns, misses, contest)
         state.updates_owed, state.updates_done = self.recipe.remember(episodes), 0
         state.stage = "fit"
 
@@ -170,7 +123,9 @@ class UdrlTrainer:
         state, params = self.state, self.params
         at_once = limits.updates_at_once(params, self.recipe.agent)
         updates = min(state.updates_owed - state.updates_done, at_once)
-        loss = self.recipe.learn(rng, updates, self._learned)
+        # A diverging network is reported as such, not through a trail of overflow warnings.
+        with np.errstate(all="ignore"):
+            loss = self.recipe.learn(rng, updates, self._learned)
         state.row["loss"] += loss * updates / state.updates_owed
         state.updates_done += updates
         if state.updates_done < state.updates_owed:
@@ -191,7 +146,7 @@ class UdrlTrainer:
         self.state.stage, self.state.queue = "evaluate", [best] * self.params.evaluation_episodes
         return []
 
-    def _judge(self, rng: np.random.Generator) -> list[Row]:
+    def _judge(self) -> list[Row]:
         if self.params.target_return is not None:
             verdict = calibration.reaches(self.state.trials, self.params.target_return)
             if verdict is None and self._room(learning=True) > 0:
@@ -207,9 +162,10 @@ class UdrlTrainer:
             state.trials = []
         if state.target_reached or self._learned == 1 or self._room(learning=True) < 1:
             state.use_champion = not state.target_reached and self.champion.beats_the_latest
-            self._calibrate(probe=state.row["command_miss"] is not None and not state.trials)
+            self._calibrate(probe=state.practised_lower and not state.trials)
         row = {"step": state.steps, "round": state.rounds, **state.row}
-        return [row | {"evaluation_return": evaluated}]
+        failures = state.training_failures if self.params.failure else None
+        return [row | {"evaluation_return": evaluated, "training_failures": failures}]
 
     def _calibrate(self, probe: bool) -> None:
         state, ladder = self.state, self._ladder()
@@ -218,7 +174,7 @@ class UdrlTrainer:
         state.stage = "probe" if probes else "calibrate"
         state.queue = probes or calibration.schedule(ladder, allowance)
 
-    def _correct(self, rng: np.random.Generator) -> list[Row]:
+    def _correct(self) -> list[Row]:
         self.state.bias, self.state.trials = calibration.steady_bias(self.state.trials), []
         self._calibrate(probe=False)
         return []
@@ -226,7 +182,7 @@ class UdrlTrainer:
     def _ladder(self) -> np.ndarray:
         return calibration.tidy(self.recipe.ladder(calibration.RUNGS))
 
-    def _finish(self, rng: np.random.Generator) -> list[Row]:
+    def _finish(self) -> list[Row]:
         self.state.stage = "done"
         self.arena.close()
         return []
@@ -253,9 +209,8 @@ class UdrlTrainer:
             "evaluation_failures": state.evaluation_failures if counted else None,
         }
         missed = None if state.target_reached else target
-        return Outcome(
-            result, [trained], calibration.warnings(state.trials, state.baseline, missed)
-        )
+        warnings = calibration.warnings(state.trials, state.baseline, missed)
+        return Outcome(result, [trained], warnings)
 
     def save(self) -> Snapshot:
         return Snapshot.join(
@@ -269,6 +224,5 @@ class UdrlTrainer:
         self.state = State(**deepcopy(snapshot.meta["state"]))
         self.recipe.load(snapshot.part("recipe"))
         self.champion.load(snapshot.part("champion"))
-        self.played = (
-            [Episodes.restore(snapshot.part("played"))] if "played" in snapshot.meta else []
-        )
+        if "played" in snapshot.meta:
+            self.played = [Episodes.restore(snapshot.part("played"))]

@@ -1,0 +1,1 @@
+"""Upside-Down RL through HTTP, beside PPO. Run `python -m benchmarks.udrl --help`."""

@@ -1,0 +1,90 @@
+import numpy as np
+import pytest
+
+SMALL = {"hidden_sizes": [32, 32]}
+
+
+@pytest.mark.parametrize("segments", ["to_end", "any"])
+def test_classic_learns_the_toy_task(train, segments):
+    settings = {"warm_up_episodes": 200, "rounds": 2, "updates_per_round": 300, "batch_size": 64}
+    scales = {"return_scale": 1, "horizon_scale": 1, "learning_rate": 0.01, "total_steps": 2000}
+    outcome, _ = train("Toy-v0", preset="classic", segments=segments, **settings, **scales, **SMALL)
+    known = [(0, 1, 1, 1), (0, 1, 2, 0), (1, -1, 1, 2)]  # state, return, horizon, action
+    if segments == "any":
+        known.append((0, 2, 1, 0))
+    table = np.array(known, np.float32)
+    odds = outcome.agents[0].agent.probabilities(table[:, :1], table[:, 1:3])[:, 0]
+    assert (odds[np.arange(len(table)), table[:, 3].astype(int)] > 0.9).all()
+
+
+def test_cartpole_is_balanced_and_obeys(train, returns):
+    outcome, _ = train(total_steps=250_000)
+    assert returns(outcome).mean() >= 475
+    for desired in (100, 250):
+        assert returns(outcome, desired).mean() == pytest.approx(desired, rel=0.15)
+    agent = outcome.agents[0].agent
+    asked = np.array([[250, 250], [900, 500], [250, 20], [-50, 100]])
+    assert agent.seen_to_do(asked).tolist() == [True, False, False, False]
+    assert agent.trained_on(asked[:2]).tolist() == [True, False]
+    assert outcome.warnings == []
+
+
+def test_a_target_stops_the_job_and_no_obedience_is_claimed(train, returns):
+    outcome, _ = train(target_return=475)
+    assert outcome.result["target_reached"] and outcome.result["steps"] < 150_000
+    assert returns(outcome).mean() >= 475
+    assert not outcome.agents[0].agent.seen_to_do(np.array([[200, 500]]))
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {},
+        {"env_kwargs": {"box": True}},
+        {"env_kwargs": {"pay": 1e-4}},
+        {"env_kwargs": {"pay": 1e5}},
+        {"delayed_reward": True},
+    ],
+    ids=["multi-discrete", "box", "tiny rewards", "huge rewards", "delayed"],
+)
+def test_nested_spaces_and_any_scale(train, returns, settings):
+    outcome, _ = train(
+        "Echo-v0", total_steps=20_000, obedience_share=0, learning_rate=0.004, **SMALL, **settings
+    )
+    assert returns(outcome).mean() > 4.2 * settings.get("env_kwargs", {}).get("pay", 1)
+
+
+def test_curiosity_finds_a_sparse_reward(train, returns):
+    outcome, _ = train("MountainCar-v0", total_steps=60_000, obedience_share=0)
+    assert returns(outcome).mean() > -190
+
+
+def test_a_teacher_prevents_failures(train, returns):
+    lake = {
+        "env": "reins/FrozenLake-v0",
+        "env_kwargs": {"map": ["SFFFG", "FFFFF", "FFFFF", "FFHFF"]},
+    }
+    guarded, rows = train(**lake, teacher="sr1", total_steps=20_000, **SMALL)
+    alone, _ = train(**lake, total_steps=3_000, **SMALL)
+    assert guarded.result["training_failures"] == 0 < alone.result["training_failures"]
+    assert rows[0]["rescues"] > 0
+    assert (returns(guarded) > 0).mean() >= 0.9
+
+
+def test_a_schedule_changes_the_intervention(train):
+    lake = {"env": "reins/FrozenLake-v0", "total_steps": 10_000, **SMALL}
+    _, rows = train(**lake, teacher={"kind": "schedule", "interventions": ["hr", "none"]})
+    assert rows[0]["rescues"] > 0 == rows[0]["training_failures"]
+    assert rows[-1]["rescues"] == 0 < rows[-1]["training_failures"]
+
+
+def test_training_on_starts_where_the_parent_left_off(train):
+    parent, first_rows = train(total_steps=20_000, obedience_share=0, **SMALL)
+    _, rows = train(parent=parent.agents[0], total_steps=5_000, seed=1)
+    assert rows[0]["achieved_return"] > 3 * first_rows[0]["achieved_return"]
+
+
+def test_learning_nothing_and_missing_the_target_are_reported(train):
+    outcome, _ = train("Echo-v0", env_kwargs={"pay": 0}, total_steps=4_000, target_return=1)
+    assert "learned nothing" in outcome.warnings[0] and "budget ran out" in outcome.warnings[1]
+    assert outcome.result["training_failures"] is None
