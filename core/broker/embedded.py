@@ -18,6 +18,7 @@ def free_slots() -> int:
 class Channel(stock.Channel):
     def _get(self, queue: str) -> Any:
         """Unlike the stock channel, deletes what it takes, and takes only what can start now."""
+        state.maybe_shutdown()  # Celery itself looks only every two seconds
         messages = self.message_cls.__table__
         with self.session.bind.begin() as connection:
             if free_slots() <= 0 or not (first := connection.scalar(sa.func.min(messages.c.id))):

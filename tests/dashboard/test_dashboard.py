@@ -60,8 +60,9 @@ def test_an_agent_plays_two_commands_side_by_side(page, reins, cartpole):
     page.get_by_role("link", name="Command it").click()
     expect(page.locator("img.screen:visible")).to_have_count(2)
     second = page.locator("section").filter(has_text="Command B")
-    second.get_by_label("Return").fill("30")
-    command = {"command": {"desired_return": 30}, "episodes": 1, "seed": 0}
+    slider = second.get_by_label("Return")
+    slider.press("Home")
+    command = {"command": {"desired_return": float(slider.input_value())}, "episodes": 1, "seed": 0}
     earned = reins.post(f"agents/{cartpole['result']['agent_id']}/rollouts", command)["mean_return"]
     expect(second.get_by_role("status")).to_contain_text(f"Earned {earned:g} in")
     assert page.locator(".chart").get_attribute("data-points")

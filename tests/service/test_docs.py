@@ -8,6 +8,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+import gymnasium as gym
+import numpy as np
 import pytest
 
 ROOT = Path(__file__).parents[2]
@@ -41,6 +43,19 @@ class Reader:
         return self.run(code, (sys.executable, "-Pc"))
 
 
+def play(stack, agent_id, command, seed):
+    """An episode in the client's own environment."""
+    env = gym.make("CartPole-v1")
+    observation, _ = env.reset(seed=seed)
+    reward, total, ended = None, 0, False
+    while not ended:
+        query = {"observation": observation.tolist(), "command": command, "last_reward": reward}
+        reply = stack.post(f"agents/{agent_id}/act", query | {"seed": 1000 * seed + int(total)})
+        observation, reward, terminated, truncated, _ = env.step(reply["action"])
+        command, total, ended = reply["command"], total + reward, terminated or truncated
+    return total
+
+
 @pytest.fixture(scope="module")
 def stack(new_stack):
     stack = new_stack(REINS_ENV_MODULES="battery")
@@ -56,6 +71,12 @@ def test_the_readme_leads_to_an_agent_that_obeys_and_the_other_pages_use_it(stac
     assert job["result"]["mean_return"] >= 475
     assert action["action"] in (0, 1)
     assert played["mean_return"] == pytest.approx(250, rel=0.15)
+
+    agent_id = job["result"]["agent_id"]
+    assert np.mean([play(stack, agent_id, None, seed) for seed in range(3)]) >= 475
+    for asked in (100, 250):
+        earned = [play(stack, agent_id, {"desired_return": asked}, seed) for seed in range(3)]
+        assert np.mean(earned) == pytest.approx(asked, rel=0.15)
 
     assert float(reader.python(blocks("docs/api.md", "python")[0])) > 50
     reader.run(blocks("docs/export.md", "sh")[0])

@@ -12,7 +12,7 @@ def stack(new_stack):
 def test_a_faulty_environment_fails_its_own_job_and_the_worker_goes_on(stack):
     expected = {
         "raise": (1, "environment_error", "the valve is stuck"),
-        "nan": (1, "environment_error", "NaN"),
+        "nan": (1, "environment_error", "nan in a reward"),
         "hang": (5, "hung", "in step (own_envs.py"),
         "die": (5, "worker_lost", "5 attempts in a row"),
     }
@@ -25,5 +25,6 @@ def test_a_faulty_environment_fails_its_own_job_and_the_worker_goes_on(stack):
 
 
 def test_a_slow_environment_is_not_taken_for_a_hung_one(stack):
-    job = stack.run(trouble(steps=100, delay=0.002))
+    job = stack.run(trouble(steps=10, delay=0.2))
     assert job["attempt"] == 1
+    assert stack.metrics(job["id"])[0]["seconds"] > 1.5  # one round outlasted the stall limit
