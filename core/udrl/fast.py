@@ -125,7 +125,7 @@ class Fast:
         # Obedience is judged from the start: early episodes show the most ways of falling short.
         latest = Episodes.join(self.replay[-self.params.replay_rounds :])
         critic_updates = updates if self.obeying else ceil(updates / 3)
-        surprises = self._judge_obedience(latest, rng, critic_updates, rate)
+        surprises = self._judge_obedience(latest, rng, critic_updates, rate, progress)
         if len(picked := np.flatnonzero(~latest.each["at_top"])):
             lower, rows = latest.take(picked), np.repeat(~latest.each["at_top"], latest.lengths)
             labels = standardised(surprises[rows]).clip(*OBEDIENCE_BOUNDS)
@@ -139,7 +139,7 @@ class Fast:
     def _teach_earning(
         self, top: Episodes, rng: np.random.Generator, updates: int, rate: float, progress: float
     ) -> float:
-        gains = top.steps["reward"] - self._penalties(top)
+        gains = top.steps["reward"] - self._penalties(top, progress)
         smoothing = np.full(len(gains), self.params.label_smoothing * (1 - progress))
         # Curiosity is full where states can be counted, and elsewhere while returns show no way on.
         countable = self.observations.one_hot.all()
@@ -157,13 +157,18 @@ class Fast:
         return self.behaviour.fit(name, top, labels.clip(*EARNING_BOUNDS), smoothing, *effort)
 
     def _judge_obedience(
-        self, episodes: Episodes, rng: np.random.Generator, updates: int, rate: float
+        self,
+        episodes: Episodes,
+        rng: np.random.Generator,
+        updates: int,
+        rate: float,
+        progress: float,
     ) -> np.ndarray:
         judged = with_other_commands(episodes, rng) if self.obeying else episodes
         return_gain, horizon_gain = self.agent.weights["command_gain"].tolist()
         step_worth = self.params.horizon_weight * horizon_gain / return_gain
         owed, horizon = judged.steps["command"].T
-        gains = abs(owed) - abs(owed - judged.steps["reward"]) - self._penalties(judged)
+        gains = abs(owed) - abs(owed - judged.steps["reward"]) - self._penalties(judged, progress)
         gains += np.where(horizon > 1, step_worth, -step_worth)
         surprises, _ = self.obedience.judge(judged, gains, judged.each["over"], rng, updates, rate)
         return surprises[: episodes.ends[-1]]
@@ -173,8 +178,11 @@ class Fast:
         stubborn = exploration.stubbornness(lower, highest, scale, self.params.episode_limit)
         return self.params.label_smoothing + STUBBORN_SMOOTHING * stubborn
 
-    def _penalties(self, episodes: Episodes) -> np.ndarray:
+    def _penalties(self, episodes: Episodes, progress: float) -> np.ndarray:
         cost = (self.params.rescue_penalty or 0) * self.repertoire.scales()[0]
+        if self.observations.one_hot.all():
+            # Charged in full from the start, rescues would frighten curiosity off the way on.
+            cost *= min(progress / CURIOUS_UNTIL, 1) ** 2
         return cost * episodes.steps["rescued"]
 
     def ladder(self, rungs: int) -> np.ndarray:

@@ -21,7 +21,7 @@ FAST: dict[str, Any] = {
     "obedience_start": 0.27,
     "obedience_share": 0.67,
     "horizon_weight": 0.5,
-    "rescue_penalty": 0.1,
+    "rescue_penalty": 0.6,
 }
 CLASSIC: dict[str, Any] = {
     "hidden_sizes": [128, 128, 128],
