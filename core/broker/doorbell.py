@@ -4,6 +4,7 @@ import threading
 from typing import Any
 
 from celery import Celery
+from celery.loaders.app import AppLoader
 from kombu.transport import TRANSPORT_ALIASES
 
 from core.errors import SetupError
@@ -16,6 +17,12 @@ MOST_AT_ONCE = 32
 """More slots than this are woken by their workers' sweepers."""
 
 TRANSPORT_ALIASES["embedded"] = "core.broker.embedded:Transport"
+
+
+class Loader(AppLoader):
+    def import_from_cwd(self, module: str, imp: Any = None, package: str | None = None) -> Any:
+        """Celery would look in the current folder first, which may have a `core` of its own."""
+        return self.import_module(module, package)
 
 
 def make_celery(settings: Settings) -> Celery:
@@ -36,7 +43,7 @@ def make_celery(settings: Settings) -> Celery:
         }
     else:
         raise SetupError("REINS_BROKER_URL must be redis://HOST:PORT/NUMBER, or unset")
-    celery = Celery("reins", fixups=[])
+    celery = Celery("reins", loader=Loader, fixups=[])
     celery.conf.update(
         accept_content=["json"],
         task_default_queue=QUEUE,

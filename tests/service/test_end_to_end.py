@@ -11,10 +11,11 @@ from tests.support.servers import TOKEN, family, until
 
 @pytest.mark.parametrize("backend", ["embedded", "postgres"])
 def test_both_algorithms_learn_and_everything_outlives_a_restart(new_stack, backend):
-    with new_stack(backend) as stack:
-        pole = stack.run(udrl(steps=30_000))
+    # With no modules of the operator's, the current folder is not on the import path at all.
+    with new_stack(backend, REINS_ENV_MODULES="") as stack:
+        pole = stack.run(udrl() | {"params": {"target_return": 300}})
         agent_id = pole["result"]["agent_id"]
-        assert stack.post(f"agents/{agent_id}/rollouts", {"seed": 0})["mean_return"] > 150
+        assert stack.post(f"agents/{agent_id}/rollouts", {"seed": 0})["mean_return"] > 250
 
         lake = stack.run(cisr() | {"params": {"teachers": ["none", "back:6"]}})
         alone, taught = lake["result"]["teachers"]
