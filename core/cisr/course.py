@@ -7,9 +7,9 @@ from core.cisr.inputs import Table, Vectors
 from core.cisr.spec import CisrJob
 from core.cisr.students import Students
 from core.cisr.worlds.lake import LakeWorld
-from core.cisr.worlds.lanes import blaming_the_environment
 from core.cisr.worlds.sampled import SampledWorld
 from core.cisr.worlds.world import World
+from core.episodes import blaming_the_environment
 from core.safety.guard import Guard, lake_of
 from core.safety.interventions import Intervention
 

@@ -1,13 +1,12 @@
 """Guarded environments side by side, each in the middle of an episode."""
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from itertools import chain
-from typing import Any
 
 import numpy as np
 
-from core.envs.spaces import LARGEST_NUMBER, Actions, Observations
+from core.envs.spaces import Actions, Observations
+from core.episodes import blaming_the_environment, require_finite
 from core.errors import EnvError
 from core.safety.guard import Guard
 from core.safety.interventions import Intervention
@@ -61,7 +60,7 @@ class Lanes:
             earned = np.array(rewards, float).reshape(len(lanes))
             flag_rows = np.array(flags, bool).T
         self._check(self.numbers)
-        _require_finite(earned, "a reward")
+        require_finite(earned, "a reward")
         self.totals[lanes] += earned
         self.ages[lanes] += 1
         return earned, flag_rows
@@ -89,20 +88,7 @@ class Lanes:
             guard.close()
 
     def _check(self, numbers: np.ndarray) -> None:
-        _require_finite(numbers, "an observation")
+        require_finite(numbers, "an observation")
         space = self.observations.description
         if "n" in space and ((numbers - space["start"]) // space["n"]).any():
             raise EnvError("the environment returned an observation outside its Discrete space")
-
-
-@contextmanager
-def blaming_the_environment() -> Iterator[None]:
-    try:
-        yield
-    except Exception as error:
-        raise EnvError(f"the environment raised {type(error).__name__}: {error}") from error
-
-
-def _require_finite(values: Any, what: str) -> None:
-    if not np.abs(values).max() <= LARGEST_NUMBER:
-        raise EnvError(f"the environment returned {what} that is NaN, infinite or too large")
