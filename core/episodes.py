@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import count
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import gymnasium as gym
 import numpy as np
@@ -73,6 +73,16 @@ class Episodes:
         return cls(snapshot.part("each").tensors, snapshot.part("steps").tensors)
 
 
+class Stretch(NamedTuple):
+    """The latest steps of the episodes that are still going, up to `step`."""
+
+    step: int
+    episodes: np.ndarray
+    rewards: np.ndarray
+    first: np.ndarray
+    last: np.ndarray
+
+
 @contextmanager
 def blaming_the_environment() -> Iterator[None]:
     """Report whatever an environment raises as its own fault."""
@@ -102,15 +112,15 @@ def play(
     greedy: bool = False,
     record: bool = False,
     watch: Callable[[gym.Env], Any] | None = None,
-    stuck: Callable[[int, np.ndarray], np.ndarray] | None = None,
+    stuck: Callable[[Stretch], np.ndarray] | None = None,
 ) -> Episodes:
     """One episode in each environment. Its seed alone settles its start and its action draws.
 
     Gives each episode's `length`, whether it `terminated`, its `final` observation and each step's
     `reward`. With `record`, also each step's observation `numbers`, `command` and `choice`. With
     `watch`, also what it read from the environment after each step, as `watched`. Every so often,
-    `stuck` is given the step and each episode's rewards since it was last asked. Those it picks
-    repeat one random draw until then, and so try actions in long runs at unchanged odds.
+    `stuck` is given the stretch since it was last asked. The episodes that it picks repeat one
+    random draw until the next time, and so try actions in long runs at unchanged odds.
     """
     observations, actions = agent.observations, agent.actions
     with blaming_the_environment():
@@ -119,13 +129,15 @@ def play(
     dice = [np.random.default_rng([int(seed), 1]) for seed in seeds]
     live, playing = np.arange(len(envs)), list(envs)
     terminated, final = np.zeros(len(envs), bool), np.zeros_like(numbers)
-    lately = np.zeros(len(envs))
+    lately, earlier = np.zeros(len(envs)), numbers.copy()
     ticks: list[dict[str, Any]] = []
     for tick in count():
         if tick % DRAWS_AHEAD == 0:
             draws = np.stack([dice[i].random((DRAWS_AHEAD, actions.parts)) for i in live], 1)
             if stuck and tick:
-                draws, lately[:] = np.where(stuck(tick, lately)[live, None], draws[:1], draws), 0
+                picked = stuck(Stretch(tick, live, lately[live], earlier[live], numbers))
+                draws = np.where(picked[:, None], draws[:1], draws)
+                lately[:], earlier[live] = 0, numbers
         uniforms = None if greedy else draws[tick % DRAWS_AHEAD]
         choices = actions.choose(agent.probabilities(numbers, commands), uniforms)
         with blaming_the_environment():

@@ -1,8 +1,9 @@
 """The behaviour function: from an observation and a command to an action."""
 
+from dataclasses import replace
 from functools import cached_property
 from types import ModuleType
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -35,6 +36,15 @@ class UdrlAgent(CommandedAgent):
     def input_width(self) -> int:
         return self.observations.width + 4
 
+    @property
+    def specialised(self) -> bool:
+        return "specialist.0.bias" in self.weights
+
+    def specialist(self) -> Self:
+        """An agent that does its best whatever it is asked."""
+        kept = {k: w for k, w in self.weights.items() if not k.startswith(("policy", "chooser"))}
+        return replace(self, weights={k.replace("specialist", "policy"): kept[k] for k in kept})
+
     def inputs(self, xp: ModuleType, weights: Weights, numbers: Array, commands: Array) -> Array:
         """What the fast preset's networks see."""
         features = (self.observations.features(xp, numbers) - weights["centre"]) * weights["gain"]
@@ -53,7 +63,7 @@ class UdrlAgent(CommandedAgent):
         inputs = self.inputs(xp, weights, numbers, commands)
         outputs = mlp(xp, weights, "policy", inputs)
         sharpness = self.facts.get("sharpness", 1)
-        if "specialist.0.bias" in weights:
+        if self.specialised:
             best = sharpness * mlp(xp, weights, "specialist", inputs)
             turn = sigmoid(xp, DECISIVENESS * mlp(xp, weights, "chooser", inputs))
             outputs = outputs + turn * (best - outputs)

@@ -35,9 +35,29 @@ class Arena:
         intervention: Intervention,
     ) -> Episodes:
         """Episodes to learn from. They are `over` unless only `episode_limit` cut them short."""
+        if not agent.specialised:
+            return self._practise(agent, commands, at_top, seeds, intervention)
+        # The specialist is judged by the top episodes, so it must have played them alone.
+        casts = (agent.specialist(), at_top), (agent, ~at_top)
+        return Episodes.join(
+            [
+                self._practise(player, commands[own], at_top[own], seeds[own], intervention)
+                for player, own in casts
+                if own.any()
+            ]
+        )
+
+    def _practise(
+        self,
+        agent: UdrlAgent,
+        commands: np.ndarray,
+        at_top: np.ndarray,
+        seeds: np.ndarray,
+        intervention: Intervention,
+    ) -> Episodes:
         params = self.spec.params
-        restless = params.preset == "fast" and not params.delayed_reward
-        stuck = partial(exploration.stuck, commands, at_top) if restless else None
+        restless = params.preset == "fast"
+        stuck = partial(exploration.stuck, agent, commands, at_top) if restless else None
         episodes = self._play(agent, commands, seeds, params.episode_limit, intervention, stuck)
         episodes.each["at_top"] = at_top
         rewards, last = episodes.steps["reward"], episodes.ends - 1
@@ -47,7 +67,7 @@ class Arena:
             returns = episodes.returns
             rewards[:] = 0
             rewards[last] = returns
-        if params.timeout_reward is not None or params.delayed_reward:
+        if params.timeout_reward is not None:
             # A cut that settles the account is a true ending, with nothing to estimate beyond it.
             episodes.each["terminated"][:] = True
         # A restart is not valued as an ending, or it would be a way out of every cost to come.
@@ -55,6 +75,7 @@ class Arena:
         episodes.each["terminated"][restarted] = False
         episodes.each["final"][restarted] = episodes.steps["numbers"][last[restarted]]
         episodes.each["over"] = episodes.each["terminated"] | (episodes.lengths >= self.step_limit)
+        episodes.each["over"] |= params.delayed_reward  # once paid, nothing more is to come
         return episodes
 
     def _play(

@@ -24,10 +24,6 @@ class Behaviour:
         self.agent, self.networks, self.params = agent, networks, params
         agent.weights.update(networks["policy"].weights)
 
-    @property
-    def specialised(self) -> bool:
-        return "specialist.0.bias" in self.agent.weights
-
     def specialise(self) -> None:
         self.networks["specialist"].load(self.networks["policy"].save())
         self._show_all()
@@ -76,7 +72,7 @@ class Behaviour:
 
     def save(self) -> Snapshot:
         networks = {name: network.save() for name, network in self.networks.items()}
-        return Snapshot.join(own=Snapshot({"specialised": self.specialised}), **networks)
+        return Snapshot.join(own=Snapshot({"specialised": self.agent.specialised}), **networks)
 
     def load(self, snapshot: Snapshot) -> None:
         for name, network in self.networks.items():

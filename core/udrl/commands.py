@@ -11,6 +11,8 @@ NEIGHBOURS = 8
 DEPTH = 4
 """How far negative commands reach below the best return, in multiples of its size."""
 HORIZON_JITTER = 0.25
+TOP_HORIZON_JITTER = (-0.1, 0.15)
+"""It leans short, which leaves commands with time to spare to those who practise obedience."""
 LONG_SHOTS = (0.1, 0.8)
 """The share of commands with much more time than usual, from returns that are met to those
 that are far from it. Time may be all that they need."""
@@ -66,6 +68,15 @@ class Repertoire:
         full = (returns == self.highest) & (lengths == self.episode_limit)
         return int(full.sum()) / RECENT if self.highest > max(self.untrained, 0) else 0.0
 
+    @property
+    def step_worth(self) -> float:
+        """The return earned a step, where the best episodes are the quick ones; otherwise 0."""
+        returns, lengths = self._recent()
+        better = returns >= np.median(returns)
+        quick = (returns[better] - returns[better].mean()) @ lengths[better] < 0
+        size, horizon = self.scales()
+        return size / horizon if quick else 0.0
+
     def top(self) -> np.ndarray:
         """The highest return seen, in the time that the better half of recent episodes took."""
         if not len(self.history):
@@ -80,7 +91,7 @@ class Repertoire:
         commands = np.tile(self.top(), (count, 1))
         if len(self.history) and not self.capped:
             commands[:, 0] += self.scales()[0] * rng.uniform(-0.02, 0.08, count)
-            horizons = commands[:, 1] * rng.lognormal(0, HORIZON_JITTER, count)
+            horizons = commands[:, 1] * rng.lognormal(*TOP_HORIZON_JITTER, count)
             commands[:, 1] = horizons.round().clip(1, self.episode_limit)
         return commands
 

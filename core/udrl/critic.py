@@ -34,8 +34,10 @@ def batches(
 class Critic:
     """Predicts a step's value, and how large a surprise to expect there."""
 
-    def __init__(self, agent: UdrlAgent, network: Network, params: Any) -> None:
+    def __init__(self, agent: UdrlAgent, network: Network, params: Any, floor: float) -> None:
         self.agent, self.network, self.params = agent, network, params
+        self.floor = floor
+        """Added to the surprise expected, lest noise in the calmest states be magnified."""
         self.centre = self.spread = 0.0
         """Values are learned in standard units, whatever the size of the rewards."""
 
@@ -44,18 +46,18 @@ class Critic:
         episodes: Episodes,
         gains: np.ndarray,
         ended: np.ndarray,
+        far: bool,
         rng: np.random.Generator,
         updates: int,
         rate: float,
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """Each step's advantage in `gains`, and the size expected of it; then learn from both."""
+    ) -> np.ndarray:
+        """Each step's advantage in `gains`, looking twice as far ahead if `far`; then learn."""
         params, steps, last = self.params, episodes.steps, episodes.ends - 1
         values, expected = self._predict(steps)
         left = self.agent.advance(steps["command"][last], steps["reward"][last])
         beyond = self._predict({"numbers": episodes.each["final"], "command": left})[0] * ~ended
-        surprises = advantages(
-            gains, values, episodes.lengths, beyond, params.discount, params.trace_decay
-        )
+        decays = [(1 + d) / 2 if far else d for d in (params.discount, params.trace_decay)]
+        surprises = advantages(gains, values, episodes.lengths, beyond, *decays)
         sizes = abs(surprises) / (surprises.std() or 1)
         targets = np.stack([self._standardise(values + surprises), sizes], 1, dtype=np.float32)
         for rows, inputs in batches(self.agent, episodes, rng, updates, params.batch_size):
@@ -64,7 +66,8 @@ class Critic:
             self.network.backward("value", tape, (outputs - targets[rows]) / len(rows))
             self.network.descend(SPEED * rate)
         self.network.require_finite()
-        return surprises, expected.clip(0)
+        # Measured against the usual surprise there, a small gain in a calm state teaches too.
+        return (surprises - surprises.mean()) / (self.floor + expected.clip(0))
 
     def _predict(self, steps: dict[str, np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
         width = self.agent.input_width + max(self.params.hidden_sizes)

@@ -3,12 +3,15 @@
 import numpy as np
 
 from core.envs.spaces import Observations
-from core.episodes import Episodes
+from core.episodes import Episodes, Stretch
 from core.learning.moments import Moments
+from core.udrl.agent import UdrlAgent
 from core.udrl.limits import chunks
 
 IDLE = 0.012
 """An episode is idle if its latest rewards come to less than this share of its command."""
+STILL = 0.25
+"""Where rewards are held back, it is idle if it moves by fewer standard deviations than this."""
 TOKEN_REWARD = 0.01
 """Stands in for the size of a reward until one has been seen."""
 
@@ -28,10 +31,17 @@ def novelty(episodes: Episodes, observations: Observations, seen: Moments) -> np
     return (bonus - bonus.mean()) * (abs(episodes.steps["reward"]).mean() or TOKEN_REWARD)
 
 
-def stuck(commands: np.ndarray, at_top: np.ndarray, step: int, lately: np.ndarray) -> np.ndarray:
+def stuck(
+    agent: UdrlAgent, commands: np.ndarray, at_top: np.ndarray, lately: Stretch
+) -> np.ndarray:
     """Which episodes should be earning or ending, and are not. Dithering will not get them out."""
-    idle = abs(lately) < IDLE * abs(commands[:, 0])
-    return idle & (at_top | (step > commands[:, 1]))
+    returns, horizons = commands[lately.episodes].T
+    if agent.facts["delayed_reward"]:
+        first, last = (agent.observations.features(np, x) for x in (lately.first, lately.last))
+        idle = (((last - first) * agent.weights["gain"]) ** 2).mean(1) < STILL**2
+    else:
+        idle = abs(lately.rewards) < IDLE * abs(returns)
+    return idle & (at_top[lately.episodes] | (lately.step > horizons))
 
 
 def stubbornness(episodes: Episodes, highest: float, scale: float, limit: int) -> np.ndarray:

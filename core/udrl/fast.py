@@ -20,15 +20,18 @@ from core.udrl import exploration, limits
 from core.udrl.agent import INPUT_BOUND, UdrlAgent
 from core.udrl.behaviour import CHOOSER_SIZES, Behaviour
 from core.udrl.commands import Repertoire
+from core.udrl.credit import Credit
 from core.udrl.critic import Critic
-from core.udrl.imagined import with_other_commands
+from core.udrl.imagined import with_commands_met, with_other_commands
 
 ROUND_STEPS = (1_500, 4_000)
 OBEDIENCE_BOUNDS = (-3.0, 3.0)
 EARNING_BOUNDS = (-5.0, 6.0)
-LEAST_SURPRISE = 0.2
-POLISHING = 0.4
-"""The top command's share of the learning rate once it gets few episodes a round."""
+EARNING_FLOOR, OBEDIENCE_FLOOR = 0.2, 0.5
+HASTE, HASTE_BY = 0.2, 0.15
+"""Where quick episodes are the better ones, a step comes to cost this share of what it earns."""
+SPECIALIST_SPEED, OBEDIENCE_SPEED = 0.8, 1.6
+"""Multiples of the learning rate, once lower commands are practised."""
 CURIOUS_UNTIL = 0.5
 CURIOUS_SMOOTHING, STUBBORN_SMOOTHING = 0.1, 0.5
 INPUT_SCALES = ("centre", "gain", "command_gain")
@@ -62,10 +65,11 @@ class Fast:
         networks = {name: network(name, hidden, logits) for name in ("policy", "specialist")}
         networks["chooser"] = network("chooser", CHOOSER_SIZES, 1)
         self.behaviour = Behaviour(self.agent, networks, params)
-        self.earning = Critic(self.agent, network("value", hidden, 2), params)
-        self.obedience = Critic(self.agent, network("value", hidden, 2), params)
+        self.earning = Critic(self.agent, network("value", hidden, 2), params, EARNING_FLOOR)
+        self.obedience = Critic(self.agent, network("value", hidden, 2), params, OBEDIENCE_FLOOR)
         self.moments = Moments(width)
         self.repertoire = Repertoire(params.episode_limit)
+        self.credit = Credit(self.agent) if params.delayed_reward else None
         self.replay: list[Episodes] = []
         self.obeying = False
         self._scale_inputs(np.ones(2))
@@ -96,18 +100,20 @@ class Fast:
     def _round_size(self, usual_length: float) -> int:
         """More episodes where they are short, and fewer while long ones would make rounds rare."""
         count, (fewest, most) = self.params.episodes_per_round, ROUND_STEPS
-        if not self.behaviour.specialised:
+        if not self.agent.specialised:
             count = min(count, max(int(most / usual_length), ceil(count / 2)))
         return max(count, min(int(fewest / usual_length), limits.MOST_EPISODES))
 
     def remember(self, episodes: Episodes) -> int:
         params, rounds, kept = self.params, [*self.replay, episodes], self.params.replay_rounds
         self.replay = rounds[-kept:]
-        if self.behaviour.specialised:
+        if self.agent.specialised:
             # The specialist gets fewer episodes a round, so it keeps them for longer.
             older = rounds[-round(kept / (1 - params.obedience_share)) : -kept]
             self.replay[:0] = map(only_top, older)
         self.repertoire.add(episodes)
+        if self.credit:
+            self.credit.add(episodes)
         numbers = episodes.steps["numbers"]
         for part in limits.chunks(len(numbers), self.observations.width):
             self.moments.add(self.observations.features(np, numbers[part]))
@@ -130,16 +136,19 @@ class Fast:
             lower, rows = latest.take(picked), np.repeat(~latest.each["at_top"], latest.lengths)
             labels = standardised(surprises[rows]).clip(*OBEDIENCE_BOUNDS)
             smoothing = self._smoothing(lower) * (1 - progress)
-            effort = rng, updates - top_updates, rate
+            effort = rng, updates - top_updates, rate * OBEDIENCE_SPEED
             loss += self.behaviour.fit("policy", lower, labels, smoothing, *effort)
-            if self.behaviour.specialised:
-                self.behaviour.fit_chooser(top, lower, rng, ceil(updates / 4), rate)
+            if self.agent.specialised:
+                suited = Episodes.join([top, with_commands_met(top, rng)])
+                self.behaviour.fit_chooser(suited, lower, rng, ceil(updates / 4), rate)
         return loss / updates
 
     def _teach_earning(
         self, top: Episodes, rng: np.random.Generator, updates: int, rate: float, progress: float
     ) -> float:
-        gains = top.steps["reward"] - self._penalties(top, progress)
+        rewards = self.credit.spread(top) if self.credit else top.steps["reward"]
+        gains = rewards - self._penalties(top, progress)
+        gains -= HASTE * self.repertoire.step_worth * min(progress / HASTE_BY, 1) ** 2
         smoothing = np.full(len(gains), self.params.label_smoothing * (1 - progress))
         # Curiosity is full where states can be counted, and elsewhere while returns show no way on.
         countable = self.observations.one_hot.all()
@@ -149,11 +158,10 @@ class Fast:
             smoothing += CURIOUS_SMOOTHING * need * countable
         # Outlasting the time limit is worth learning, until commands that end there are practised.
         ended = top.each["over" if self.obeying else "terminated"]
-        surprises, usual = self.earning.judge(top, gains, ended, rng, updates, rate)
-        # Measured against the usual surprise there, a small gain in a calm state teaches too.
-        labels = standardised((surprises - surprises.mean()) / (LEAST_SURPRISE + usual))
-        name = "specialist" if self.behaviour.specialised else "policy"
-        effort = rng, updates, rate * (POLISHING if self.obeying else 1)
+        effort = rng, updates, rate
+        labels = standardised(self.earning.judge(top, gains, ended, self.obeying, *effort))
+        name = "specialist" if self.agent.specialised else "policy"
+        effort = rng, updates, rate * (SPECIALIST_SPEED if self.obeying else 1)
         return self.behaviour.fit(name, top, labels.clip(*EARNING_BOUNDS), smoothing, *effort)
 
     def _judge_obedience(
@@ -170,7 +178,8 @@ class Fast:
         owed, horizon = judged.steps["command"].T
         gains = abs(owed) - abs(owed - judged.steps["reward"]) - self._penalties(judged, progress)
         gains += np.where(horizon > 1, step_worth, -step_worth)
-        surprises, _ = self.obedience.judge(judged, gains, judged.each["over"], rng, updates, rate)
+        effort = rng, updates, rate
+        surprises = self.obedience.judge(judged, gains, judged.each["over"], True, *effort)
         return surprises[: episodes.ends[-1]]
 
     def _smoothing(self, lower: Episodes) -> np.ndarray:
@@ -190,11 +199,11 @@ class Fast:
 
     def sharpness(self) -> float:
         # Lower commands are met with the randomness that they were practised with.
-        return 1 if self.obeying and not self.behaviour.specialised else self.params.sharpness
+        return 1 if self.obeying and not self.agent.specialised else self.params.sharpness
 
-    def _parts(self) -> dict[str, Behaviour | Critic | Moments | Repertoire]:
-        names = ("behaviour", "earning", "obedience", "moments", "repertoire")
-        return {name: getattr(self, name) for name in names}
+    def _parts(self) -> dict[str, Behaviour | Credit | Critic | Moments | Repertoire]:
+        names = ("behaviour", "earning", "obedience", "moments", "repertoire", "credit")
+        return {name: part for name in names if (part := getattr(self, name))}
 
     def save(self) -> Snapshot:
         own = {"obeying": self.obeying, "rounds": len(self.replay)}

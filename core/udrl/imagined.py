@@ -10,6 +10,8 @@ from core.episodes import Episodes
 
 STRETCH = 48
 SHIFT = 0.2
+OWED_SPREAD = (-0.08, 0.16)
+EARLY = 0.2
 
 
 def with_other_commands(episodes: Episodes, rng: np.random.Generator) -> Episodes:
@@ -34,3 +36,18 @@ def with_other_commands(episodes: Episodes, rng: np.random.Generator) -> Episode
     imagined = Episodes(each, episodes.steps | {"command": np.stack([owed, horizon], 1)})
     real = Episodes({name: episodes.each[name] for name in each}, episodes.steps)
     return Episodes.join([real, imagined])
+
+
+def with_commands_met(episodes: Episodes, rng: np.random.Generator) -> Episodes:
+    """Each step as if asked for about what followed it, in as little time or less."""
+    rewards, lengths = episodes.steps["reward"], episodes.lengths
+    ends, earned, count = (
+        np.repeat(episodes.ends, lengths),
+        np.append(0, rewards.cumsum()),
+        len(rewards),
+    )
+    owed = earned[ends] - earned[:-1]
+    owed += np.repeat(abs(episodes.returns), lengths) * rng.uniform(*OWED_SPREAD, count)
+    left = ends - np.arange(count) - np.repeat(lengths, lengths) * rng.uniform(0, EARLY, count)
+    commands = np.stack([owed, left.round().clip(1)], 1)
+    return Episodes(episodes.each, episodes.steps | {"command": commands})

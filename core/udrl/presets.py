@@ -59,7 +59,6 @@ BUDGETS: dict[str, dict[str, int]] = {
     "Taxi-v4": {"total_steps": 700_000},
     "reins/FrozenLake-v0": {"total_steps": 300_000},
 }
-DELAYED_LANDER = {"total_steps": 4_000_000, "episode_limit": 500}
 ARTICLE_LANDER = {
     "total_steps": 5_000_000,
     "episode_limit": 300,
@@ -72,9 +71,8 @@ def only_in_other(preset: str) -> set[str]:
     return CLASSIC.keys() - FAST.keys() if preset == "fast" else FAST.keys() - CLASSIC.keys()
 
 
-def defaults(preset: str, env: str, shape: Shape, given: dict[str, Any]) -> dict[str, Any]:
+def defaults(preset: str, env: str, shape: Shape) -> dict[str, Any]:
     common = BOTH | {"episode_limit": shape.step_limit} | BUDGETS.get(env, {})
-    lander = env.startswith("LunarLander")
     if preset == "classic":
-        return common | CLASSIC | (ARTICLE_LANDER if lander else {})
-    return common | FAST | (DELAYED_LANDER if lander and given["delayed_reward"] else {})
+        return common | CLASSIC | (ARTICLE_LANDER if env.startswith("LunarLander") else {})
+    return common | FAST

@@ -43,7 +43,7 @@ def test_a_stuck_episode_repeats_its_draw(coin):
     for env in envs:
         env.step = lambda action: (np.zeros(4), 0, False, False, {})
     limited = [gym.wrappers.TimeLimit(env, 96) for env in envs]
-    stuck = lambda step, lately: np.array([True, False])  # noqa: E731
+    stuck = lambda lately: lately.episodes == 0  # noqa: E731
     episodes = play(coin, limited, [0, 1], np.ones((2, 2)), record=True, stuck=stuck)
     held, free = episodes.steps["choice"].reshape(2, 96)[:, 48:]
     assert (len(set(held)), len(set(free))) == (1, 2)
