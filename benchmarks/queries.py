@@ -79,7 +79,7 @@ def main():
             for connections in (1, 16):
                 targets = [(port, request("/")), (stack.port, act)]
                 rounds = [
-                    [len(load(*target, connections)) / 2 for target in targets] for _ in range(3)
+                    [len(load(*target, connections)) / 2 for target in targets] for _ in range(9)
                 ]
                 floor, rate = np.median(rounds, axis=0)
                 print(

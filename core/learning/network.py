@@ -1,6 +1,7 @@
 """Small networks with their gradients in NumPy. At this size autograd's overhead is most of it."""
 
 from collections.abc import Sequence
+from functools import cache
 from itertools import pairwise
 from types import ModuleType
 
@@ -13,6 +14,7 @@ from core.learning.adam import Adam
 from core.snapshot import Snapshot
 
 Weights = dict[str, Array]
+MOST_LAYERS = 16
 
 
 class DivergedError(ReinsError):
@@ -21,18 +23,27 @@ class DivergedError(ReinsError):
 
 def mlp(xp: ModuleType, weights: Weights, name: str, x: Array, tape: list | None = None) -> Array:
     """The layers `name.0`, `name.1` … with ReLU between. Each one's input is put on the `tape`."""
-    layer = 0
-    while True:
+    for layer, (weight, bias) in enumerate(_layer_names(name)):
+        if bias not in weights:
+            break
+        if layer:
+            x = xp.maximum(x, xp.asarray(_zeros(x.shape[-1])))
         if tape is not None:
             tape.append(x)
-        bias = weights[f"{name}.{layer}.bias"]
-        x = x @ weights[f"{name}.{layer}.weight"]
-        x += bias
-        layer += 1
-        if f"{name}.{layer}.bias" not in weights:
-            return x
-        # NumPy compares with a row of zeros twice as fast as with a scalar.
-        x = xp.maximum(x, 0 * bias)
+        x = x @ weights[weight]
+        x += weights[bias][None]
+    return x
+
+
+@cache
+def _layer_names(name: str) -> list[tuple[str, str]]:
+    return [(f"{name}.{layer}.weight", f"{name}.{layer}.bias") for layer in range(MOST_LAYERS)]
+
+
+@cache
+def _zeros(width: int) -> np.ndarray:
+    """NumPy compares with a row of zeros twice as fast as with a scalar."""
+    return np.zeros((1, width), np.float32)
 
 
 def cross_entropy(

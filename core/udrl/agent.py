@@ -96,8 +96,12 @@ class UdrlAgent(CommandedAgent):
         horizons = np.where(np.isnan(horizons), self._suited_horizon(returns), horizons)
         return np.stack([returns, horizons], 1)
 
+    @cached_property
+    def _trained_range(self) -> tuple[np.ndarray, ...]:
+        return tuple(np.array([end], float) for end in self.facts["trained_range"])
+
     def trained_on(self, commands: np.ndarray) -> np.ndarray:
-        lowest, highest = self.facts["trained_range"]
+        lowest, highest = self._trained_range
         return ((commands >= lowest) & (commands <= highest)).all(1)
 
     def seen_to_do(self, commands: np.ndarray) -> np.ndarray:
