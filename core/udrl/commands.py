@@ -18,6 +18,8 @@ LONG_SHOTS = (0.1, 0.8)
 that are far from it. Time may be all that they need."""
 HURRY = 1.2
 """The chance that the highest returns are asked for in a hurry; it falls quickly below them."""
+DAWDLING = 1.5
+"""An episode takes long if it lasts this many times the top command's horizon."""
 THRIFT = 0.4
 """How strongly short episodes are preferred; at 1, all returns would get equally many steps."""
 
@@ -107,10 +109,19 @@ class Repertoire:
         lengths = np.median(self.history[nearest, 2], 1).round()
         return lengths, np.take_along_axis(gaps, nearest, 1).mean(1)
 
+    def _usual_lengths(self, rising_returns: np.ndarray) -> np.ndarray:
+        """Once a return is earned by taking long, so are those below it.
+
+        Falling short by dawdling and by crashing are far apart, and what lies between is a toss-up.
+        """
+        lengths = self._nearest(rising_returns)[0]
+        slowest = np.maximum.accumulate(lengths[::-1])[::-1]
+        return np.where(slowest > DAWDLING * self.top()[1], slowest, lengths)
+
     def draw(self, rng: np.random.Generator, count: int) -> np.ndarray:
         """Commands over the whole range, with horizons around the usual."""
         candidates = np.linspace(self.lowest, self.highest, 64)
-        usual = self._nearest(candidates)[0]
+        usual = self._usual_lengths(candidates)
         picked = rng.choice(len(usual), count, p=usual**-THRIFT / (usual**-THRIFT).sum())
         returns = candidates[picked] + (candidates[1] - candidates[0]) * (rng.random(count) - 0.5)
         # High returns are also asked for in about the top command's time, whatever is usual.
@@ -124,7 +135,7 @@ class Repertoire:
 
     def ladder(self, rungs: int) -> np.ndarray:
         returns = np.unique(np.linspace(self.lowest, self.highest, rungs))[:-1]
-        return np.vstack([np.stack([returns, self._nearest(returns)[0]], 1), self.top()])
+        return np.vstack([np.stack([returns, self._usual_lengths(returns)], 1), self.top()])
 
     def save(self) -> Snapshot:
         landmarks = [self.untrained, self.highest, self.worst, self.capped]

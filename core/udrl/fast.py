@@ -30,7 +30,7 @@ EARNING_BOUNDS = (-5.0, 6.0)
 EARNING_FLOOR, OBEDIENCE_FLOOR = 0.2, 0.5
 HASTE, HASTE_BY = 0.2, 0.15
 """Where quick episodes are the better ones, a step comes to cost this share of what it earns."""
-SPECIALIST_SPEED, OBEDIENCE_SPEED = 0.8, 1.6
+SPECIALIST_SPEED, OBEDIENCE_SPEED = 0.8, 1.3
 """Multiples of the learning rate, once lower commands are practised."""
 CURIOUS_UNTIL = 0.5
 CURIOUS_SMOOTHING, STUBBORN_SMOOTHING = 0.1, 0.5

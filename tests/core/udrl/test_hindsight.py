@@ -64,3 +64,14 @@ def test_held_back_rewards_do_not_tell_who_is_stuck(prepare):
         48, np.arange(2), np.array([48, 0]), np.stack([still] * 2), np.stack([still, moved])
     )
     assert stuck(agent, np.full((2, 2), 100), np.ones(2, bool), lately).tolist() == [True, False]
+
+
+@pytest.mark.parametrize(
+    ("middle", "horizons"), [(900, [900, 900, 200]), (150, [100, 150, 200])], ids=["slow", "quick"]
+)
+def test_returns_below_one_that_takes_long_get_as_much_time(middle, horizons):
+    repertoire = Repertoire(1000)
+    repertoire.highest = 200
+    kinds = [[0, 0, 100, 0], [100, 100, middle, 0], [200, 200, 200, 1]]
+    repertoire.history = np.repeat(kinds, 8, 0).astype(float)
+    assert repertoire.ladder(3)[:, 1].tolist() == horizons
