@@ -75,7 +75,7 @@ RUNS: dict[str, Run] = {
     **{f"race/{env}": partial(train, env=env, target_return=t) for env, t in TARGETS.items()},
     **{f"ppo/{env}": partial(ppo, env=env) for env in TARGETS},
     **{f"score/{env}": partial(train, env=env) for env in SCORED},
-    "delayed": partial(train, env=LANDER, delayed_reward=True, target_return=200),
+    "delayed": partial(train, env=LANDER, delayed_reward=True),
     "teacher/lake": partial(train, env=LAKE, teacher="back:6"),
     "teacher/lander": partial(train, env=LANDER, teacher="narrow-wide", target_return=200),
     "profile": lambda client, seed: profile(seed),

@@ -64,8 +64,11 @@ def schedule(ladder: np.ndarray, steps: float) -> list[list[float]]:
 def probes(ladder: np.ndarray, steps: float) -> list[list[float]]:
     """Lower commands from which to learn the agent's bias, if a third of `steps` is enough."""
     lower = ladder[:-1]
-    laps = int(min(steps / 3 // max(lower[:, 1].sum(), 1), LAPS[1]))
-    return lower.tolist() * laps if laps >= LAPS[0] else []
+    if not len(lower) or steps / 3 < LAPS[0] * lower[:, 1].sum():
+        return []
+    # Short episodes cost less, and the same miss matters more to them, so they get more turns.
+    turns = (steps / 3 / len(lower) // lower[:, 1]).clip(1, LAPS[1]).astype(int)
+    return lower.repeat(turns, 0).tolist()
 
 
 def steady_bias(trials: Trials) -> float:
@@ -73,10 +76,9 @@ def steady_bias(trials: Trials) -> float:
     desired, _, returns, _ = np.array(trials).T
     excess, slight = returns - desired, 0.1 * np.abs(desired).max()
     low, high = np.quantile(excess, [0.25, 0.75])
-    if low * high <= 0 or max(-low, high) >= slight:
-        return 0.0
-    # The same miss matters more to a small command.
-    return float(np.average(excess.clip(-slight, slight), weights=(abs(desired) + slight) ** -1))
+    excess = excess.clip(-slight, slight)
+    steady = max(-low, high) < slight and abs(excess.mean()) > CLEARLY * standard_error(excess)
+    return float(excess.mean()) if steady else 0.0
 
 
 def reaches(trials: Trials, target: float) -> bool | None:

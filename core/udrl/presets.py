@@ -71,8 +71,8 @@ def only_in_other(preset: str) -> set[str]:
     return CLASSIC.keys() - FAST.keys() if preset == "fast" else FAST.keys() - CLASSIC.keys()
 
 
-def defaults(preset: str, env: str, shape: Shape) -> dict[str, Any]:
+def defaults(preset: str, env: str, shape: Shape, delayed: bool) -> dict[str, Any]:
     common = BOTH | {"episode_limit": shape.step_limit} | BUDGETS.get(env, {})
     if preset == "classic":
         return common | CLASSIC | (ARTICLE_LANDER if env.startswith("LunarLander") else {})
-    return common | FAST
+    return common | FAST | {"total_steps": common["total_steps"] * (2 if delayed else 1)}

@@ -38,7 +38,7 @@ class UdrlJob(JobSpec):
                 f"params.{foreign[0]}: the {preset} preset has no such setting;"
                 " remove it or choose the other preset"
             )
-        defaults = presets.defaults(preset, self.env, shape)
+        defaults = presets.defaults(preset, self.env, shape, given["delayed_reward"])
         defaults["failure"] = default_rules(self.env)[0]
         for name, needed in self._idle_settings(shape).items():
             if name in given:
