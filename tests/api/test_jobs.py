@@ -2,6 +2,8 @@ import csv
 import json
 from concurrent.futures import ThreadPoolExecutor
 
+import pytest
+
 from tests.support.jobs import cisr, endless, trouble, udrl
 from tests.support.servers import until
 
@@ -60,6 +62,30 @@ def test_cancel_and_delete(reins):
     assert reins.client.delete(f"/v1/jobs/{done['id']}").status_code == 204
     assert reins.client.post(act, json={"observation": [0]}).status_code == 404
     assert reins.client.get(f"/v1/jobs/{done['id']}/metrics").status_code == 404
+
+
+@pytest.mark.parametrize(
+    ("algorithm", "params"),
+    [
+        (
+            "cisr",
+            {
+                "teachers": ["narrow"],
+                "students": 1,
+                "units": 100,
+                "steps_per_unit": 2000,
+                "test_episodes": 2,
+            },
+        ),
+        ("udrl", {"teacher": "narrow"}),
+    ],
+)
+def test_a_guarded_job_beyond_the_lakes_is_cancelled_like_any_other(reins, algorithm, params):
+    job_id = reins.submit({"algorithm": algorithm, "env": "LunarLander-v3", "params": params})
+    rows = until(lambda: reins.metrics(job_id))
+    assert reins.post(f"jobs/{job_id}/cancel")["status"] == "cancelled"
+    assert reins.run(trouble())["status"] == "succeeded"  # the slot is free again
+    assert reins.metrics(job_id)[: len(rows)] == rows
 
 
 def test_lists_page_and_filter(reins, cartpole, lake):
