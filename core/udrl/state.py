@@ -9,6 +9,9 @@ from core.episodes import Episodes
 from core.trainer import Row
 from core.udrl.calibration import Trials
 
+TOO_FEW_TO_LEARN = 100
+"""Steps. A dozen one-step episodes make a poor baseline, but leave the next round random too."""
+
 
 @dataclass
 class State:
@@ -24,7 +27,8 @@ class State:
     updates_done: int = 0
     row: Row = field(default_factory=dict)
     baseline: list[float] = field(default_factory=list)
-    """The returns of the first round, whose actions are random."""
+    """The returns of the first episodes, whose actions are random."""
+    baseline_steps: int = 0
     trained_range: list[list[float]] = field(default_factory=list)
     training_failures: int = 0
     evaluation_failures: int = 0
@@ -40,7 +44,9 @@ class State:
         desired = episodes.steps["command"][episodes.starts]
         misses = np.abs(desired[:, 0] - returns)[~top]
         self.practised_lower |= len(misses) > 0
-        self.baseline = self.baseline or returns.tolist()
+        if self.baseline_steps < TOO_FEW_TO_LEARN:
+            self.baseline = self.baseline + returns.tolist()
+            self.baseline_steps += int(episodes.ends[-1])
         seen = np.vstack([episodes.steps["command"], *self.trained_range])
         self.trained_range = [seen.min(0).tolist(), seen.max(0).tolist()]
         self.row = {

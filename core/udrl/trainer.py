@@ -22,6 +22,7 @@ from core.udrl.state import State
 
 MOST_CHECKING = 0.2
 """The share of its steps that a job may spend on finding out whether it has met its target."""
+INHERITED = ("baseline", "baseline_steps", "trained_range")
 
 
 class UdrlTrainer:
@@ -192,7 +193,7 @@ class UdrlTrainer:
         measured = calibration.summarise(state.trials)
         facts = self._agent.facts | measured | {"trained_range": state.trained_range}
         weights = {name: array.copy() for name, array in self._agent.weights.items()}
-        carried = Snapshot({"baseline": state.baseline, "trained_range": state.trained_range})
+        carried = Snapshot({name: getattr(state, name) for name in INHERITED})
         trained = Trained(
             replace(self._agent, weights=weights, facts=facts),
             Snapshot.join(recipe=self.recipe.save(), state=carried),

@@ -88,3 +88,10 @@ def test_learning_nothing_and_missing_the_target_are_reported(train):
     outcome, _ = train("Echo-v0", env_kwargs={"pay": 0}, total_steps=4_000, target_return=1)
     assert "learned nothing" in outcome.warnings[0] and "budget ran out" in outcome.warnings[1]
     assert outcome.result["training_failures"] is None
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_the_baseline_of_a_short_noisy_task_is_near_what_random_actions_earn(train, seed):
+    outcome, _ = train("Blackjack-v1", seed=seed, total_steps=3_000, **SMALL)
+    baseline = outcome.agents[0].experience.meta["state"]["baseline"]
+    assert len(baseline) > 100 and np.mean(baseline) == pytest.approx(-0.39, abs=0.15)
