@@ -102,7 +102,7 @@ class UdrlAgent(CommandedAgent):
 
     def trained_on(self, commands: np.ndarray) -> np.ndarray:
         lowest, highest = self._trained_range
-        return ((commands >= lowest) & (commands <= highest)).all(1)
+        return np.asarray(((commands >= lowest) & (commands <= highest)).all(1))
 
     def seen_to_do(self, commands: np.ndarray) -> np.ndarray:
         returns, horizons = commands.T
