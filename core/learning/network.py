@@ -14,7 +14,6 @@ from core.learning.adam import Adam
 from core.snapshot import Snapshot
 
 Weights = dict[str, Array]
-MOST_LAYERS = 16
 
 
 class DivergedError(ReinsError):
@@ -23,21 +22,22 @@ class DivergedError(ReinsError):
 
 def mlp(xp: ModuleType, weights: Weights, name: str, x: Array, tape: list | None = None) -> Array:
     """The layers `name.0`, `name.1` … with ReLU between. Each one's input is put on the `tape`."""
-    for layer, (weight, bias) in enumerate(_layer_names(name)):
-        if bias not in weights:
-            break
-        if layer:
-            x = xp.maximum(x, xp.asarray(_zeros(x.shape[-1])))
+    layer, (weight, bias) = 0, _layer_names(name, 0)
+    while True:
         if tape is not None:
             tape.append(x)
         x = x @ weights[weight]
         x += weights[bias][None]
-    return x
+        layer += 1
+        weight, bias = _layer_names(name, layer)
+        if bias not in weights:
+            return x
+        x = xp.maximum(x, xp.asarray(_zeros(x.shape[-1])))
 
 
 @cache
-def _layer_names(name: str) -> list[tuple[str, str]]:
-    return [(f"{name}.{layer}.weight", f"{name}.{layer}.bias") for layer in range(MOST_LAYERS)]
+def _layer_names(name: str, layer: int) -> tuple[str, str]:
+    return f"{name}.{layer}.weight", f"{name}.{layer}.bias"
 
 
 @cache

@@ -41,11 +41,8 @@ def with_other_commands(episodes: Episodes, rng: np.random.Generator) -> Episode
 def with_commands_met(episodes: Episodes, rng: np.random.Generator) -> Episodes:
     """Each step as if asked for about what followed it, in as little time or less."""
     rewards, lengths = episodes.steps["reward"], episodes.lengths
-    ends, earned, count = (
-        np.repeat(episodes.ends, lengths),
-        np.append(0, rewards.cumsum()),
-        len(rewards),
-    )
+    ends, count = np.repeat(episodes.ends, lengths), len(rewards)
+    earned = np.append(0, rewards.cumsum())
     owed = earned[ends] - earned[:-1]
     owed += np.repeat(abs(episodes.returns), lengths) * rng.uniform(*OWED_SPREAD, count)
     left = ends - np.arange(count) - np.repeat(lengths, lengths) * rng.uniform(0, EARLY, count)
