@@ -75,7 +75,7 @@ class Arena:
         episodes.each["terminated"][restarted] = False
         episodes.each["final"][restarted] = episodes.steps["numbers"][last[restarted]]
         episodes.each["over"] = episodes.each["terminated"] | (episodes.lengths >= self.step_limit)
-        episodes.each["over"] |= params.delayed_reward  # once paid, nothing more is to come
+        episodes.each["over"] |= params.delayed_reward & ~restarted  # once paid, no more is to come
         return episodes
 
     def _play(

@@ -75,3 +75,15 @@ def test_returns_below_one_that_takes_long_get_as_much_time(middle, horizons):
     kinds = [[0, 0, 100, 0], [100, 100, middle, 0], [200, 200, 200, 1]]
     repertoire.history = np.repeat(kinds, 8, 0).astype(float)
     assert repertoire.ladder(3)[:, 1].tolist() == horizons
+
+
+def test_a_restart_is_no_ending_when_rewards_are_delayed(prepare):
+    spec = prepare("reins/FrozenLake-v0", teacher="hr", delayed_reward=True)
+    trainer, count = UdrlTrainer(spec), 20
+    commands, at_top = np.tile([0.0, 100], (count, 1)), np.ones(count, bool)
+    restart = trainer.teacher.options[0]
+    episodes = trainer.arena.practise(
+        trainer.recipe.agent, commands, at_top, np.arange(count), restart
+    )
+    restarted = episodes.steps["rescued"][episodes.ends - 1]
+    assert restarted.any() and (episodes.each["over"] == ~restarted).all()
