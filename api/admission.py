@@ -9,8 +9,8 @@ from pydantic import BaseModel
 
 from api.service import Service
 from core.algorithms import load_agent
-from core.errors import InvalidError, LimitError, NotFoundError
-from core.spec import JobSpec
+from core.common.errors import InvalidError, LimitError, NotFoundError
+from core.jobs.spec import JobSpec
 from core.store import agents
 from core.store.jobs import Idempotency, NewJob
 

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from anyio import to_thread
 
 from api.limits import AGENT_CACHE_BYTES
-from core.agent import Agent
+from core.agents.agent import Agent
 from core.algorithms import load_agent
-from core.errors import NotFoundError
+from core.common.errors import NotFoundError
 from core.store import agents
 from core.store.database import Database
 

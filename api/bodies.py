@@ -12,8 +12,8 @@ from starlette.types import Receive
 
 from api import limits
 from api.problems import TooLargeError
-from core.errors import InvalidError, LimitError
-from core.names import unique
+from core.common.errors import InvalidError, LimitError
+from core.common.names import unique
 
 UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 

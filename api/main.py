@@ -8,11 +8,11 @@ import uvicorn
 
 from api.app import create_app
 from api.service import Service
+from core.common.errors import InvalidError
+from core.common.logs import log
+from core.common.settings import Settings
 from core.envs.catalogue import registered
 from core.envs.options import options_model
-from core.errors import InvalidError
-from core.logs import log
-from core.settings import Settings
 from core.store.database import Database
 from core.store.schema import migrate
 

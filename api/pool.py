@@ -9,7 +9,7 @@ from anyio import to_process
 
 from api.limits import ROLLOUT_SECONDS
 from core.algorithms import load_agent
-from core.errors import EnvError, LimitError
+from core.common.errors import EnvError, LimitError
 
 PROCESSES = 2
 NICENESS = 5

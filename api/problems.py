@@ -9,9 +9,9 @@ from fastapi.exceptions import RequestValidationError
 from pydantic import BaseModel, ValidationError
 from starlette.exceptions import HTTPException
 
-from core import errors
-from core.logs import log
-from core.model import explain
+from core.common import errors
+from core.common.logs import log
+from core.common.model import explain
 from core.store.database import UNAVAILABLE
 
 MEDIA_TYPE = "application/problem+json"

@@ -7,7 +7,7 @@ from fastapi import Query
 from pydantic import BaseModel, ConfigDict
 
 from api import limits
-from core.model import Folded
+from core.common.model import Folded
 from core.store.database import Record
 
 T = TypeVar("T")

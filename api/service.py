@@ -9,7 +9,7 @@ from api.monitoring import Monitor
 from api.pool import Pool
 from api.watcher import Watcher
 from core.broker.doorbell import Doorbell, make_celery
-from core.settings import Settings
+from core.common.settings import Settings
 from core.store.database import Database
 
 

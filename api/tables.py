@@ -8,7 +8,7 @@ from typing import Any
 
 from fastapi import Response
 
-from core.jsontext import dumps
+from core.common.jsontext import dumps
 
 CSV_REPLY: dict[int | str, dict[str, Any]] = {
     200: {"content": {"text/csv": {"schema": {"type": "string"}}}}

@@ -8,7 +8,7 @@ import typer
 from cli.client import Client, path
 from cli.output import AsJson, print_fields, print_json, print_table
 from cli.reading import parse
-from core.names import fold
+from core.common.names import fold
 
 AgentId = Annotated[str, typer.Argument(help="An id from `reins agents`.")]
 Return = Annotated[

@@ -7,8 +7,8 @@ from urllib.parse import quote, urlsplit
 
 import httpx
 
-from core.errors import ReinsError, SetupError
-from core.settings import Settings
+from core.common.errors import ReinsError, SetupError
+from core.common.settings import Settings
 
 LOOPBACK = ("127.0.0.1", "::1", "localhost")
 

@@ -10,8 +10,8 @@ from cli.client import Client, path, route
 from cli.following import follow
 from cli.output import AsJson, print_json, print_table, text
 from cli.reading import assignments, read_file
-from core.errors import InvalidError
-from core.names import fold
+from core.common.errors import InvalidError
+from core.common.names import fold
 
 Id = Annotated[str, typer.Argument(help="A job's or a study's id.")]
 Wait = Annotated[bool, typer.Option(help="Follow it to its end, or only print its id.")]

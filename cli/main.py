@@ -6,7 +6,7 @@ import typer
 
 from cli import agents, jobs, parts
 from cli.client import Exit, RefusedError
-from core.errors import ReinsError
+from core.common.errors import ReinsError
 
 app = typer.Typer(
     help="Reins trains reinforcement-learning agents, and answers for them.",

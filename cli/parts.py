@@ -7,9 +7,9 @@ from typing import Annotated
 import typer
 
 from cli.client import Client
-from core.errors import SetupError
-from core.logs import configure_logging
-from core.settings import Settings
+from core.common.errors import SetupError
+from core.common.logs import configure_logging
+from core.common.settings import Settings
 
 Host = Annotated[str, typer.Option(help="The address to listen on.")]
 Port = Annotated[int, typer.Option(min=0, max=65535, help="0 picks a free one.")]

@@ -8,8 +8,8 @@ from typing import Any
 
 import yaml
 
-from core.errors import InvalidError
-from core.names import put, unique
+from core.common.errors import InvalidError
+from core.common.names import put, unique
 
 
 class _Loader(yaml.SafeLoader):

@@ -13,9 +13,9 @@ from contextlib import suppress
 from pathlib import Path
 
 from cli.client import Client, RefusedError
-from core.errors import SetupError
-from core.logs import log
-from core.settings import Settings
+from core.common.errors import SetupError
+from core.common.logs import log
+from core.common.settings import Settings
 
 STOP_SECONDS = 12
 RESTART_SECONDS = 1

@@ -4,14 +4,14 @@ import importlib
 from dataclasses import dataclass
 from typing import Any
 
-from core.agent import Agent
+from core.agents.agent import Agent
 from core.cisr.agent import CisrAgent
 from core.cisr.spec import CisrJob
-from core.errors import InvalidError
-from core.model import fold, fold_keys
-from core.snapshot import Snapshot
-from core.spec import JobSpec
-from core.trainer import Trained, Trainer
+from core.common.errors import InvalidError
+from core.common.model import fold, fold_keys
+from core.common.snapshot import Snapshot
+from core.jobs.spec import JobSpec
+from core.jobs.trainer import Trained, Trainer
 from core.udrl.agent import UdrlAgent
 from core.udrl.spec import UdrlJob
 

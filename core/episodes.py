@@ -10,10 +10,10 @@ from typing import Any, NamedTuple, Self
 import gymnasium as gym
 import numpy as np
 
-from core.agent import Agent, CommandedAgent
+from core.agents.agent import Agent, CommandedAgent
+from core.common.errors import EnvError, ReinsError
+from core.common.snapshot import Snapshot
 from core.envs.spaces import LARGEST_NUMBER
-from core.errors import EnvError, ReinsError
-from core.snapshot import Snapshot
 
 DRAWS_AHEAD = 48
 

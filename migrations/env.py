@@ -2,7 +2,7 @@ from contextlib import nullcontext
 
 from alembic import context
 
-from core.settings import Settings
+from core.common.settings import Settings
 from core.store.database import Database
 from core.store.tables import metadata
 

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from core.settings import Settings
+from core.common.settings import Settings
 from core.store.database import Database
 from tests.support import jobs
 from tests.support.servers import MissingProgramError, Postgres, Redis, Stack

@@ -6,15 +6,15 @@ from collections.abc import Callable
 from typing import Any, TypeVar
 
 from core.algorithms import ALGORITHMS, load_agent, parse_job
+from core.common.errors import NotFoundError, ReinsError
+from core.common.logs import log
+from core.common.settings import Settings
+from core.common.snapshot import Snapshot
 from core.envs.limit import pulse
-from core.errors import NotFoundError, ReinsError
-from core.logs import log
-from core.settings import Settings
-from core.snapshot import Snapshot
+from core.jobs.trainer import Row, Trained, Trainer
 from core.store import agents
 from core.store.claims import Checkpoint, Claim, ClaimLostError
 from core.store.database import UNAVAILABLE
-from core.trainer import Row, Trained, Trainer
 from worker.keeper import Keeper
 
 T = TypeVar("T")

@@ -10,8 +10,8 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from typing import NoReturn
 
+from core.common.logs import log
 from core.envs.limit import pulse
-from core.logs import log
 from core.store.claims import Claim, ClaimLostError
 from core.store.database import UNAVAILABLE
 

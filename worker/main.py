@@ -15,9 +15,9 @@ from billiard import semaphore_tracker
 from celery import signals
 
 from core.broker.doorbell import Doorbell, make_celery
+from core.common.logs import configure_logging, log
+from core.common.settings import Settings
 from core.envs.catalogue import registered
-from core.logs import configure_logging, log
-from core.settings import Settings
 from core.store.database import Database
 from core.store.schema import migrate
 from worker.slot import STOP_SIGNAL

@@ -9,9 +9,9 @@ from celery import shared_task, signals
 
 from core.algorithms import ALGORITHMS
 from core.broker.doorbell import TASK
+from core.common.logs import log
+from core.common.settings import Settings
 from core.envs.catalogue import registered
-from core.logs import log
-from core.settings import Settings
 from core.store.claims import claim_next
 from core.store.database import UNAVAILABLE, Database
 from worker.attempt import Attempt

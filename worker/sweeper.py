@@ -6,7 +6,7 @@ from typing import NoReturn
 
 from core.broker.doorbell import Doorbell
 from core.broker.embedded import free_slots
-from core.logs import log
+from core.common.logs import log
 from core.store import claims, jobs
 from core.store.database import Database
 

@@ -15,9 +15,9 @@ from api import limits
 from api.bodies import StrictRoute, read_body
 from api.problems import describe
 from api.service import Service, ServiceDep
-from core.acting import STRICT, Query, Reply, act
-from core.agent import Agent
-from core.errors import ReinsError
+from core.agents.agent import Agent
+from core.agents.queries import STRICT, Query, Reply, act
+from core.common.errors import ReinsError
 from core.store.database import UNAVAILABLE
 
 router = APIRouter(prefix="/agents/{id}/act", tags=["agents"], route_class=StrictRoute)

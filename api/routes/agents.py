@@ -12,10 +12,10 @@ from api.bodies import StrictRoute
 from api.schemas import After, AgentInfo, Limit, Page, Reply
 from api.service import Service, ServiceDep
 from api.tables import attachment
-from core.acting import Command, Horizon, Return, as_command, complete
-from core.agent import CommandedAgent
-from core.model import Folded, Model
-from core.spec import Seed
+from core.agents.agent import CommandedAgent
+from core.agents.queries import Command, Horizon, Return, as_command, complete
+from core.common.model import Folded, Model
+from core.jobs.spec import Seed
 from core.store import agents
 
 router = APIRouter(prefix="/agents", tags=["agents"], route_class=StrictRoute)
@@ -94,7 +94,7 @@ async def play_rollouts(id: str, service: ServiceDep, request: RolloutRequest) -
     seeds = range(seed, seed + request.episodes)
     stored = await _stored(service, id)
     played = await service.pool.run(
-        "core.rollouts:rollouts", stored, command, seeds, request.greedy
+        "core.agents.rollouts:rollouts", stored, command, seeds, request.greedy
     )
     return Rollouts(
         episodes=[Episode.model_validate({"return": earned, "length": n}) for earned, n in played],
@@ -120,7 +120,7 @@ async def film_episode(
     command, in_range = await _command(service, id, given)
     stored = await _stored(service, id)
     gif, earned, length = await service.pool.run(
-        "core.rollouts:video", stored, command, _seed(seed), greedy
+        "core.agents.rollouts:video", stored, command, _seed(seed), greedy
     )
     figures = {"X-Return": earned, "X-Length": length, "X-In-Range": in_range}
     headers = {name: str(value).lower() for name, value in figures.items()}
@@ -134,5 +134,5 @@ async def export_agent(
     """The agent as a file. The ONNX graph runs with onnxruntime alone."""
     data = await _stored(service, id)
     if format == "onnx":
-        data = await service.pool.run("core.export:to_onnx", data)
+        data = await service.pool.run("core.agents.export:to_onnx", data)
     return attachment(data, f"{id}.{format}", "application/octet-stream")

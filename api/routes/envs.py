@@ -6,9 +6,9 @@ from fastapi import APIRouter
 
 from api.bodies import StrictRoute
 from api.schemas import After, Limit, Page, Reply
+from core.common.errors import InvalidError
 from core.envs.catalogue import Task, registered
 from core.envs.options import options_model
-from core.errors import InvalidError
 
 router = APIRouter(prefix="/envs", tags=["environments"], route_class=StrictRoute)
 

@@ -12,9 +12,9 @@ from api.bodies import StrictRoute
 from api.schemas import After, Job, Limit, Page, Status, Wait
 from api.service import ServiceDep
 from core.algorithms import ALGORITHMS, parse_job
+from core.common.logs import log
+from core.common.model import Folded, fold
 from core.envs.catalogue import spelling
-from core.logs import log
-from core.model import Folded, fold
 from core.store import jobs
 
 router = APIRouter(prefix="/jobs", tags=["jobs"], route_class=StrictRoute)

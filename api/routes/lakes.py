@@ -6,8 +6,8 @@ from pydantic import Field
 from api.bodies import StrictRoute
 from api.schemas import Reply
 from core.cisr import playground
-from core.model import Model
-from core.spec import Seed
+from core.common.model import Model
+from core.jobs.spec import Seed
 
 router = APIRouter(prefix="/lakes", tags=["environments"], route_class=StrictRoute)
 

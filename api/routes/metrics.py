@@ -13,7 +13,7 @@ from api.bodies import StrictRoute
 from api.schemas import Format, Job, MetricRow, Page
 from api.service import Service, ServiceDep
 from api.tables import CSV_REPLY, csv_reply
-from core.errors import NotFoundError
+from core.common.errors import NotFoundError
 from core.store import jobs, metrics
 from core.store.database import UNAVAILABLE, Record
 

@@ -12,7 +12,7 @@ from api.bodies import StrictRoute
 from api.problems import UnauthorizedError, UnavailableError
 from api.schemas import Reply
 from api.service import ServiceDep
-from core.model import Model
+from core.common.model import Model
 from core.store import sign_ins
 
 open_router = APIRouter(tags=["operations"], route_class=StrictRoute)

@@ -12,11 +12,11 @@ from api.bodies import StrictRoute
 from api.schemas import After, Format, Limit, Page, Reply, Status, Wait
 from api.service import Service, ServiceDep
 from api.tables import CSV_REPLY, csv_reply
-from core import studies as rules
 from core.algorithms import parse_job
-from core.errors import InvalidError
-from core.jsontext import dumps
-from core.model import explain
+from core.common.errors import InvalidError
+from core.common.jsontext import dumps
+from core.common.model import explain
+from core.jobs import studies as rules
 from core.store import studies
 from core.store.database import Database, Record
 from core.store.jobs import ACTIVE, NewJob

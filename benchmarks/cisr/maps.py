@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from benchmarks.cisr.running import LAKE, SEED, SMILEY, job, line, run
-from core.envs.lakes import Lake
+from core.envs.lake.env import Lake
 from core.safety.checks import Reach
 from core.safety.interventions import intervention
 

@@ -7,9 +7,9 @@ from celery import Celery
 from celery.loaders.app import AppLoader
 from kombu.transport import TRANSPORT_ALIASES
 
-from core.errors import SetupError
-from core.logs import log
-from core.settings import Settings
+from core.common.errors import SetupError
+from core.common.logs import log
+from core.common.settings import Settings
 
 TASK = "reins.work"
 QUEUE = "reins"

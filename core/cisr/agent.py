@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from core.agent import Agent, Array
+from core.agents.agent import Agent, Array
 
 CLIP = 10.0
 """The bound on a standardised feature."""

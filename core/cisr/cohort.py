@@ -6,10 +6,10 @@ from dataclasses import asdict, dataclass
 import numpy as np
 
 from core.cisr.course import Course
-from core.cisr.curricula import Feedback, curriculum
 from core.cisr.rollout import Rollout
 from core.cisr.state import Stateful
-from core.cisr.teachers import Ready
+from core.cisr.teacher.curricula import Feedback, curriculum
+from core.cisr.teacher.kinds import Ready
 
 
 @dataclass(frozen=True)

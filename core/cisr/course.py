@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from core.cisr.caution import lake_view
 from core.cisr.inputs import Table, Vectors
 from core.cisr.spec import CisrJob
-from core.cisr.students import Students
+from core.cisr.student.caution import lake_view
+from core.cisr.student.ppo import Students
 from core.cisr.worlds.lake import LakeWorld
 from core.cisr.worlds.sampled import SampledWorld
 from core.cisr.worlds.world import World

@@ -2,9 +2,9 @@
 
 from pydantic import Field
 
-from core.cisr.settings import Student
-from core.cisr.teachers import AnyTeacher
-from core.model import Model
+from core.cisr.student.settings import Student
+from core.cisr.teacher.kinds import AnyTeacher
+from core.common.model import Model
 from core.safety.rules import Rule
 
 

@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 from pydantic import TypeAdapter, ValidationError
 
+from core.common.errors import InvalidError
+from core.common.model import explain
 from core.envs.catalogue import Task
-from core.envs.lakes import DIRECTIONS, Lake
-from core.errors import InvalidError
-from core.model import explain
+from core.envs.lake.env import DIRECTIONS, Lake
 from core.safety import interventions
 from core.safety.checks import check_interventions
 from core.safety.guard import Guard, lake_of, trigger_cells

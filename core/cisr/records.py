@@ -8,7 +8,7 @@ import numpy as np
 from core.cisr.cohort import Report
 from core.cisr.course import Course
 from core.cisr.state import Stateful
-from core.statistics import summarise
+from core.jobs.statistics import summarise
 
 MEASURES = (
     *("success_rate", "average_return", "training_failures", "triggers"),

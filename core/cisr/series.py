@@ -7,11 +7,11 @@ import numpy as np
 from core.cisr.cohort import Cohort, Report
 from core.cisr.course import Course
 from core.cisr.records import Records
-from core.cisr.search import Search
 from core.cisr.state import Stateful
-from core.cisr.teachers import Optimized, Ready, Switching, Teacher, distinct
-from core.snapshot import Snapshot
-from core.trainer import Row
+from core.cisr.teacher.kinds import Optimized, Ready, Switching, Teacher, distinct
+from core.cisr.teacher.search import Search
+from core.common.snapshot import Snapshot
+from core.jobs.trainer import Row
 
 # Streams of randomness. A teacher's place in the job is no part of a seed, so all teachers meet
 # the same luck, and a teacher's figures do not depend on which others are asked for.

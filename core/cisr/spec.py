@@ -5,18 +5,18 @@ from typing import Any, Literal, Self
 import gymnasium as gym
 from pydantic import Field
 
-from core.agent import Agent
+from core.agents.agent import Agent
 from core.cisr.params import CisrParams
 from core.cisr.sizes import EPOCH_WORK, Sizes
-from core.cisr.teachers import Chooser, Optimized, Teacher, teacher
+from core.cisr.teacher.kinds import Chooser, Optimized, Teacher, teacher
+from core.common.errors import InvalidError
 from core.envs.spaces import Actions, Observations, describe
-from core.errors import InvalidError
+from core.jobs.spec import JobSpec
 from core.safety.checks import check_interventions, check_rule
 from core.safety.guard import REWINDS, lake_of
 from core.safety.interventions import Back
 from core.safety.lander import is_lander
 from core.safety.rules import default_rules
-from core.spec import JobSpec
 
 USUAL_TEACHERS = {"lake": "back:3", "lander": "narrow-wide"}
 STATE_BYTES = 1_000

@@ -5,7 +5,7 @@ from typing import ClassVar
 
 import numpy as np
 
-from core.snapshot import Snapshot
+from core.common.snapshot import Snapshot
 
 
 class Stateful:

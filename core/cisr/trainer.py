@@ -9,10 +9,10 @@ from core.cisr.agent import CisrAgent
 from core.cisr.course import Course
 from core.cisr.series import Series, cohort_sizes
 from core.cisr.spec import CisrJob
-from core.cisr.teachers import distinct, label
+from core.cisr.teacher.kinds import distinct, label
 from core.cisr.worlds.exact import best_success_rate
-from core.snapshot import Snapshot
-from core.trainer import Outcome, Row, Trained
+from core.common.snapshot import Snapshot
+from core.jobs.trainer import Outcome, Row, Trained
 
 STEP_SECONDS = 0.2
 

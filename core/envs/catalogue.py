@@ -16,11 +16,11 @@ import gymnasium as gym
 from gymnasium.envs.registration import EnvSpec
 from pydantic import ValidationError
 
+from core.common.errors import InvalidError
+from core.common.model import explain, fold
 from core.envs.limit import StepLimit
 from core.envs.options import options_model
 from core.envs.spaces import Actions, Description, Observations, describe
-from core.errors import InvalidError
-from core.model import explain, fold
 
 DEFAULT_STEP_LIMIT = 1_000
 """For environments that set none, since some never end."""
@@ -47,7 +47,7 @@ def registered() -> dict[str, EnvSpec]:
     if listed:
         # Last, so that an operator's own `api` or `core` folder cannot stand in for ours.
         sys.path.append(str(Path.cwd()))
-    for module in ["core.envs.lakes", *listed]:
+    for module in ["core.envs.lake.env", *listed]:
         importlib.import_module(module)
     for plugin in importlib.metadata.entry_points(group="gymnasium.envs"):
         if callable(register := plugin.load()):

@@ -9,9 +9,9 @@ import gymnasium as gym
 from gymnasium.envs.registration import load_env_creator
 from pydantic import Field, create_model
 
-from core.envs.maps import Map
-from core.errors import InvalidError
-from core.model import Folded, Model
+from core.common.errors import InvalidError
+from core.common.model import Folded, Model
+from core.envs.lake.maps import Map
 
 NUMBERS = (bool, int, float)
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from gymnasium import Space, spaces
 
-from core.errors import InvalidError
+from core.common.errors import InvalidError
 
 MAX_FEATURES = 16_384
 MAX_BOX_SIZE = 1_024

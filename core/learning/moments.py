@@ -1,6 +1,6 @@
 import numpy as np
 
-from core.snapshot import Snapshot
+from core.common.snapshot import Snapshot
 
 
 class Moments:

@@ -7,11 +7,11 @@ from types import ModuleType
 
 import numpy as np
 
-from core.agent import Array
+from core.agents.agent import Array
+from core.common.errors import ReinsError
+from core.common.snapshot import Snapshot
 from core.envs.spaces import Actions
-from core.errors import ReinsError
 from core.learning.adam import Adam
-from core.snapshot import Snapshot
 
 Weights = dict[str, Array]
 

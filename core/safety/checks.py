@@ -6,9 +6,9 @@ from typing import Self
 
 import gymnasium as gym
 
-from core.envs.lakes import Lake
+from core.common.errors import InvalidError
+from core.envs.lake.env import Lake
 from core.envs.spaces import Observations, describe
-from core.errors import InvalidError
 from core.safety.guard import lake_of, trigger_cells
 from core.safety.interventions import Back, Intervention, Lift
 from core.safety.lander import is_lander

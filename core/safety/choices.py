@@ -5,7 +5,7 @@ from typing import Any
 
 from pydantic import BaseModel, BeforeValidator
 
-from core.model import fold, fold_keys
+from core.common.model import fold, fold_keys
 
 
 def name_or_object(

@@ -8,7 +8,7 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 
-from core.envs.lakes import Lake, LakeEnv
+from core.envs.lake.env import Lake, LakeEnv
 from core.envs.spaces import Observations, describe
 from core.safety import lander
 from core.safety.interventions import NONE, Back, Intervention, Lift

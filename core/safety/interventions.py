@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
-from core.model import Model, fold
+from core.common.model import Model, fold
 from core.safety import lander
 from core.safety.choices import UnknownNameError, name_or_object, numbered
 from core.safety.regions import Regions

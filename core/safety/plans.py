@@ -6,7 +6,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
-from core.model import Folded, Model
+from core.common.model import Folded, Model
 from core.safety.choices import UnknownNameError, by_kind, name_or_object
 from core.safety.interventions import AnyIntervention, Intervention, intervention
 

@@ -6,8 +6,8 @@ from typing import Annotated, Self
 import numpy as np
 from pydantic import Field, model_validator
 
+from core.common.model import Model
 from core.envs.spaces import LARGEST_NUMBER, MAX_FEATURES
-from core.model import Model
 
 Number = Annotated[float, Field(ge=-LARGEST_NUMBER, le=LARGEST_NUMBER)]
 

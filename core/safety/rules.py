@@ -4,7 +4,7 @@ from typing import Any, Self
 
 from pydantic import Field, model_validator
 
-from core.model import Model
+from core.common.model import Model
 from core.safety.regions import Number, Regions
 
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from core.errors import NotFoundError
+from core.common.errors import NotFoundError
 from core.store.database import Database, Now
 from core.store.tables import agents
 

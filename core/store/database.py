@@ -9,9 +9,9 @@ import sqlalchemy as sa
 from sqlalchemy.ext.compiler import compiles
 from sqlalchemy.sql.functions import FunctionElement
 
-from core.errors import SetupError
-from core.jsontext import dumps
-from core.settings import Settings
+from core.common.errors import SetupError
+from core.common.jsontext import dumps
+from core.common.settings import Settings
 
 UNAVAILABLE = (
     sa.exc.OperationalError,

@@ -6,8 +6,8 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from core.errors import ConflictError, KeyReusedError, NotFoundError, QueueFullError
-from core.ids import new_id
+from core.common.errors import ConflictError, KeyReusedError, NotFoundError, QueueFullError
+from core.common.ids import new_id
 from core.store.database import Database, Now
 from core.store.tables import agents, checkpoints, jobs
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from core.jsontext import dumps
+from core.common.jsontext import dumps
 from core.store.database import Database
 from core.store.tables import jobs, metrics
 

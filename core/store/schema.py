@@ -8,7 +8,7 @@ from alembic.config import Config
 from alembic.util import CommandError
 from filelock import FileLock
 
-from core.errors import SetupError
+from core.common.errors import SetupError
 from core.store.database import UNAVAILABLE, Database
 
 MIGRATION_LOCK = 0x7265696E73

@@ -5,8 +5,8 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from core.errors import NotFoundError
-from core.ids import new_id
+from core.common.errors import NotFoundError
+from core.common.ids import new_id
 from core.store.database import Database, Now
 from core.store.jobs import ACTIVE, Idempotency, NewJob, check_removable, end, enqueue
 from core.store.jobs import earlier as earlier_in

@@ -7,7 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from core.agent import Array, CommandedAgent
+from core.agents.agent import Array, CommandedAgent
 from core.learning.network import Weights, mlp
 
 INPUT_BOUND = 10.0

@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
+from core.common.snapshot import Snapshot
 from core.episodes import Episodes
 from core.learning.network import Network, cross_entropy, mlp
-from core.snapshot import Snapshot
 from core.udrl.agent import UdrlAgent, sigmoid
 from core.udrl.critic import batches
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from core.snapshot import Snapshot
+from core.common.snapshot import Snapshot
 from core.udrl.calibration import standard_error
 
 ROUNDS = 5

@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from core.common.snapshot import Snapshot
 from core.episodes import Episodes
-from core.snapshot import Snapshot
 
 REMEMBERED = 400
 RECENT = 32

@@ -8,8 +8,8 @@ from collections.abc import Iterator
 import numpy as np
 from scipy.linalg import solve
 
+from core.common.snapshot import Snapshot
 from core.episodes import Episodes
-from core.snapshot import Snapshot
 from core.udrl.agent import UdrlAgent
 from core.udrl.limits import chunks
 

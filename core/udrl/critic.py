@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
+from core.common.snapshot import Snapshot
 from core.episodes import Episodes
 from core.learning.network import Network, mlp
 from core.learning.returns import advantages
-from core.snapshot import Snapshot
 from core.udrl.agent import UdrlAgent
 from core.udrl.limits import chunks
 

@@ -12,10 +12,10 @@ from typing import Any
 
 import numpy as np
 
+from core.common.snapshot import Snapshot
 from core.episodes import Episodes
 from core.learning.moments import Moments
 from core.learning.network import Network
-from core.snapshot import Snapshot
 from core.udrl import exploration, limits
 from core.udrl.agent import INPUT_BOUND, UdrlAgent
 from core.udrl.behaviour import CHOOSER_SIZES, Behaviour

@@ -3,9 +3,9 @@
 from itertools import pairwise
 from typing import Any
 
-from core.agent import Agent
+from core.agents.agent import Agent
+from core.common.errors import InvalidError
 from core.envs.spaces import Actions, Observations
-from core.errors import InvalidError
 
 MOST_WEIGHTS = 5_000_000
 BASE_BYTES = 32 * 2**20

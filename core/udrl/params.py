@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
-from core.model import Folded, Model
+from core.common.model import Folded, Model
 from core.safety.plans import AnyPlan
 from core.safety.rules import Rule
 

@@ -4,8 +4,8 @@ from typing import Protocol
 
 import numpy as np
 
+from core.common.snapshot import Snapshot
 from core.episodes import Episodes
-from core.snapshot import Snapshot
 from core.udrl.agent import UdrlAgent
 
 

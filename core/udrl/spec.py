@@ -4,15 +4,15 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field
 
-from core.agent import Agent
+from core.agents.agent import Agent
+from core.common.errors import InvalidError
+from core.common.model import Folded
 from core.envs.catalogue import Shape
 from core.envs.spaces import Actions, Observations
-from core.errors import InvalidError
-from core.model import Folded
+from core.jobs.spec import JobSpec
 from core.safety.checks import check_interventions, check_rule
 from core.safety.plans import plan
 from core.safety.rules import default_rules
-from core.spec import JobSpec
 from core.udrl import limits, presets
 from core.udrl.params import STRUCTURE, UdrlParams
 

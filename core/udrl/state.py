@@ -6,7 +6,7 @@ from typing import Literal
 import numpy as np
 
 from core.episodes import Episodes
-from core.trainer import Row
+from core.jobs.trainer import Row
 from core.udrl.calibration import Trials
 
 TOO_FEW_TO_LEARN = 100

@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
+from core.common.snapshot import Snapshot
 from core.episodes import Episodes
+from core.jobs.trainer import Outcome, Row, Trained
 from core.safety.plans import plan
-from core.snapshot import Snapshot
-from core.trainer import Outcome, Row, Trained
 from core.udrl import calibration, limits
 from core.udrl.agent import UdrlAgent
 from core.udrl.arena import Arena

@@ -3,7 +3,7 @@ import pytest
 
 from api import agent_cache
 from api.agent_cache import AgentCache
-from core.errors import NotFoundError
+from core.common.errors import NotFoundError
 from core.store import agents, claims, jobs
 from core.store.schema import migrate
 

@@ -4,7 +4,7 @@ import pytest
 
 from cli.reading import assignments, read_file
 from core.algorithms import parse_job
-from core.errors import InvalidError
+from core.common.errors import InvalidError
 
 CLEAN = {
     "algorithm": "udrl",

@@ -2,11 +2,11 @@ import gymnasium as gym
 import numpy as np
 import pytest
 
-from core.agent import Agent
+from core.agents.agent import Agent
+from core.common.errors import EnvError
 from core.envs.catalogue import Task
 from core.envs.spaces import Actions, Observations
 from core.episodes import Episodes, play
-from core.errors import EnvError
 
 TASK = Task("CartPole-v1")
 

@@ -1,6 +1,6 @@
 import pytest
 
-from core.statistics import summarise
+from core.jobs.statistics import summarise
 
 
 def test_the_interval_is_students():

@@ -18,7 +18,7 @@ import httpx
 import psutil
 import psycopg
 
-from core.settings import Settings
+from core.common.settings import Settings
 from core.store.database import Database
 
 REINS = str(Path(sys.executable).with_name("reins"))

@@ -3,7 +3,7 @@
 import numpy as np
 from numba import njit
 
-from core.envs.lakes import Lake
+from core.envs.lake.env import Lake
 
 NEGLIGIBLE = 1e-15
 

@@ -6,11 +6,11 @@ import numpy as np
 from numba import njit
 
 from core.cisr.rollout import Rollout
-from core.cisr.settings import Student
-from core.cisr.students import Students
+from core.cisr.student.ppo import Students
+from core.cisr.student.settings import Student
 from core.cisr.worlds import exact
 from core.cisr.worlds.world import Scores, World
-from core.envs.lakes import Lake
+from core.envs.lake.env import Lake
 from core.safety.guard import trigger_cells
 from core.safety.interventions import Back, Intervention
 

@@ -5,12 +5,12 @@ from itertools import chain
 
 import numpy as np
 
+from core.common.errors import EnvError
+from core.common.snapshot import Snapshot
 from core.envs.spaces import Actions, Observations
 from core.episodes import blaming_the_environment, require_finite
-from core.errors import EnvError
 from core.safety.guard import Guard
 from core.safety.interventions import Intervention
-from core.snapshot import Snapshot
 
 
 class Lanes:

@@ -5,13 +5,13 @@ from collections.abc import Callable
 import numpy as np
 
 from core.cisr.rollout import Rollout
-from core.cisr.students import Students
+from core.cisr.student.ppo import Students
 from core.cisr.worlds.lanes import Lanes
 from core.cisr.worlds.world import Scores, World
+from core.common.snapshot import Snapshot
 from core.envs.spaces import Observations
 from core.safety.guard import Guard
 from core.safety.interventions import Intervention
-from core.snapshot import Snapshot
 
 STEPS_A_CALL = 64
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from core.cisr.rollout import Rollout
 from core.cisr.state import Stateful
-from core.cisr.students import Students
+from core.cisr.student.ppo import Students
 
 
 @dataclass(frozen=True)

@@ -3,8 +3,8 @@ from gymnasium.envs.classic_control import CartPoleEnv
 from gymnasium.envs.toy_text import FrozenLakeEnv
 
 from core.cisr.trainer import CisrTrainer
-from core.errors import EnvError
-from core.snapshot import Snapshot
+from core.common.errors import EnvError
+from core.common.snapshot import Snapshot
 from tests.core.cisr.running import fixed, leaning, prepare, train
 
 SEARCH = {"kind": "optimized", "random_rounds": 2, "guided_rounds": 1, "students_per_round": 1}

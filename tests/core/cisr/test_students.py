@@ -4,9 +4,9 @@ import torch
 
 from core.cisr.agent import CisrAgent
 from core.cisr.course import Course
-from core.cisr.multipliers import Multipliers
 from core.cisr.rollout import Rollout
-from core.cisr.settings import Student
+from core.cisr.student.multipliers import Multipliers
+from core.cisr.student.settings import Student
 from core.safety.interventions import NONE, intervention
 from tests.core.cisr.running import LAKE, prepare
 

@@ -5,11 +5,11 @@ import numpy as np
 import pytest
 from pydantic import ValidationError
 
-from core.cisr.curricula import Feedback, curriculum
 from core.cisr.spec import CisrJob
-from core.cisr.teachers import Bandit, Switching, teacher
-from core.errors import InvalidError
-from core.model import explain
+from core.cisr.teacher.curricula import Feedback, curriculum
+from core.cisr.teacher.kinds import Bandit, Switching, teacher
+from core.common.errors import InvalidError
+from core.common.model import explain
 from tests.core.cisr.running import LAKE, fixed, leaning, prepare, train
 
 

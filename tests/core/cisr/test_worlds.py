@@ -7,8 +7,8 @@ from core.cisr.course import Course
 from core.cisr.playground import layout, replay
 from core.cisr.rollout import Rollout
 from core.cisr.worlds.exact import best_success_rate, evaluate
-from core.envs.lakes import Lake
-from core.errors import InvalidError
+from core.common.errors import InvalidError
+from core.envs.lake.env import Lake
 from core.safety.guard import Guard
 from core.safety.interventions import intervention
 from core.safety.rules import default_rules

@@ -4,9 +4,9 @@ import gymnasium as gym
 import numpy as np
 import pytest
 
+from core.common.errors import InvalidError
 from core.envs.catalogue import Task
-from core.envs.lakes import LakeEnv, SmileyEnv
-from core.errors import InvalidError
+from core.envs.lake.env import LakeEnv, SmileyEnv
 
 LAKE = "reins/FrozenLake-v0"
 

@@ -3,8 +3,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from core.envs.lakes import Lake
-from core.envs.maps import RandomMap, parse_map
+from core.envs.lake.env import Lake
+from core.envs.lake.maps import RandomMap, parse_map
 
 ROWS = ["SFF", "FHF", "FFG"]
 

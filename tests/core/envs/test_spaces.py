@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from gymnasium import spaces
 
+from core.common.errors import InvalidError
 from core.envs.spaces import Actions, Observations, describe
-from core.errors import InvalidError
 
 OBSERVED = [
     spaces.Box(-np.inf, np.inf, (2, 3)),

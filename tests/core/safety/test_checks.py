@@ -3,9 +3,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from core.common.errors import InvalidError
 from core.envs.catalogue import Task
-from core.envs.lakes import LakeEnv
-from core.errors import InvalidError
+from core.envs.lake.env import LakeEnv
 from core.safety.checks import Reach, check_interventions
 from core.safety.guard import Guard
 from core.safety.interventions import Intervention, intervention

@@ -4,7 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 import sqlalchemy as sa
 
-from core.errors import ConflictError, QueueFullError
+from core.common.errors import ConflictError, QueueFullError
 from core.store import agents, claims, jobs, metrics, studies
 from core.store.claims import Checkpoint, ClaimLostError
 from core.store.jobs import Idempotency, NewJob

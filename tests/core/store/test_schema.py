@@ -5,7 +5,7 @@ import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
-from core.errors import SetupError
+from core.common.errors import SetupError
 from core.store.schema import migrate
 from core.store.tables import metadata
 from tests.support.servers import REINS

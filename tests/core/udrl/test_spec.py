@@ -1,7 +1,7 @@
 import pytest
 from pydantic import ValidationError
 
-from core.errors import InvalidError
+from core.common.errors import InvalidError
 from core.udrl.spec import UdrlJob
 
 

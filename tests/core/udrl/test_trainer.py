@@ -5,9 +5,9 @@ import numpy as np
 import pytest
 from gymnasium.envs.classic_control import CartPoleEnv
 
+from core.common.snapshot import Snapshot
 from core.learning.network import DivergedError
 from core.safety.interventions import NONE
-from core.snapshot import Snapshot
 from core.udrl import limits
 from core.udrl.agent import UdrlAgent
 from core.udrl.arena import Arena

@@ -5,8 +5,8 @@ from typing import Any
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, model_validator
 
-from core.errors import InvalidError
-from core.names import fold
+from core.common.errors import InvalidError
+from core.common.names import fold
 
 Folded = BeforeValidator(fold)
 """Annotates a choice of names, so that it may be typed in any letter case."""

@@ -3,7 +3,7 @@
 import copy
 from typing import Any
 
-from core.errors import InvalidError
+from core.common.errors import InvalidError
 
 
 def fold(value: Any) -> Any:

@@ -6,8 +6,8 @@ import warnings
 import onnx
 import torch
 
-from core.agent import Agent, CommandedAgent
-from core.jsontext import dumps
+from core.agents.agent import Agent, CommandedAgent
+from core.common.jsontext import dumps
 
 
 class _Graph(torch.nn.Module):

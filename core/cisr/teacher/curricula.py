@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from core.cisr.state import Stateful
-from core.cisr.teachers import Bandit, Ready, Switching
+from core.cisr.teacher.kinds import Bandit, Ready, Switching
 from core.safety.plans import Fixed, Schedule
 
 

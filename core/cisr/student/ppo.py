@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from core.cisr.caution import Caution
-from core.cisr.incentives import Incentives
 from core.cisr.inputs import Table, Vectors
 from core.cisr.network import Network
 from core.cisr.rollout import Rollout
-from core.cisr.settings import Student
 from core.cisr.state import Stateful
+from core.cisr.student.caution import Caution
+from core.cisr.student.rewards import Incentives
+from core.cisr.student.settings import Student
 from core.envs.spaces import Actions
 from core.learning.network import DivergedError
 

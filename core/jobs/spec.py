@@ -5,9 +5,9 @@ from typing import Annotated, Any, Self
 
 from pydantic import Field
 
-from core.agent import Agent
+from core.agents.agent import Agent
+from core.common.model import Model
 from core.envs.catalogue import Task
-from core.model import Model
 
 Seed = Annotated[int, Field(ge=0, lt=2**32)]
 

@@ -10,8 +10,8 @@ import numpy as np
 from pydantic import ConfigDict, Field, with_config
 from typing_extensions import TypedDict
 
-from core.agent import Agent, CommandedAgent
-from core.errors import InvalidError
+from core.agents.agent import Agent, CommandedAgent
+from core.common.errors import InvalidError
 
 # Typed dicts, not models: a batch validates thousands of these, and never in Python.
 STRICT = ConfigDict(extra="forbid", allow_inf_nan=False, use_attribute_docstrings=True)

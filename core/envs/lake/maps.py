@@ -5,7 +5,7 @@ from typing import Annotated, Any
 import numpy as np
 from pydantic import BeforeValidator, Field
 
-from core.model import Model
+from core.common.model import Model
 
 MAX_SIDE = 128
 

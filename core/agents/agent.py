@@ -8,9 +8,9 @@ from typing import Any, ClassVar, Self
 import gymnasium as gym
 import numpy as np
 
+from core.common.snapshot import Snapshot
 from core.envs.catalogue import Task
 from core.envs.spaces import Actions, Observations
-from core.snapshot import Snapshot
 
 Array = Any
 """A NumPy array or a torch tensor, as the `xp` beside it says."""

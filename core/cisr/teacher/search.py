@@ -8,7 +8,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.gaussian_process import GaussianProcessRegressor
 from sklearn.gaussian_process.kernels import ConstantKernel, Matern, WhiteKernel
 
-from core.cisr.teachers import Optimized, Switch, Switching
+from core.cisr.teacher.kinds import Optimized, Switch, Switching
 
 CANDIDATES = 2_000
 OPTIMISM = 2.0

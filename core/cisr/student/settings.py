@@ -5,8 +5,8 @@ from typing import Annotated, Any, Literal, Self
 import numpy as np
 from pydantic import Field, field_validator
 
+from core.common.model import Folded, Model
 from core.envs.spaces import DEFAULT_BINS
-from core.model import Folded, Model
 
 Share = Annotated[float, Field(ge=0, le=1)]
 

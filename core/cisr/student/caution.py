@@ -10,7 +10,7 @@ import numpy as np
 
 from core.cisr.rollout import Rollout
 from core.cisr.state import Stateful
-from core.envs.lakes import Lake
+from core.envs.lake.env import Lake
 
 FALL_OFF = 20.0
 """A hole one move farther away looks this many times smaller."""

@@ -8,9 +8,9 @@ import gymnasium as gym
 import numpy as np
 from PIL import Image
 
-from core.agent import Agent
+from core.agents.agent import Agent
+from core.common.errors import InvalidError
 from core.episodes import blaming_the_environment, play
-from core.errors import InvalidError
 
 LOCKSTEP = 50
 MOST_FRAMES = 300

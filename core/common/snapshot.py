@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 import safetensors.numpy
 
-from core.errors import ConflictError
+from core.common.errors import ConflictError
 
 FORMAT_VERSION = 1
 

@@ -10,7 +10,7 @@ from typing import Self
 
 import platformdirs
 
-from core.errors import SetupError
+from core.common.errors import SetupError
 
 
 def _text(name: str) -> str:

@@ -8,8 +8,8 @@ import gymnasium as gym
 import numpy as np
 from pydantic import Field, model_validator
 
-from core.envs.maps import FROZEN_LAKE, FROZEN_SMILEY, Map, RandomMap
-from core.model import Model
+from core.common.model import Model
+from core.envs.lake.maps import FROZEN_LAKE, FROZEN_SMILEY, Map, RandomMap
 
 DIRECTIONS = np.array([(0, -1), (1, 0), (0, 1), (-1, 0)])
 """Left, down, right and up, as changes of (row, column)."""
@@ -152,5 +152,5 @@ class SmileyEnv(LakeEnv):
     Options = SmileyOptions
 
 
-gym.register("reins/FrozenLake-v0", "core.envs.lakes:LakeEnv")
-gym.register("reins/FrozenSmiley-v0", "core.envs.lakes:SmileyEnv")
+gym.register("reins/FrozenLake-v0", "core.envs.lake.env:LakeEnv")
+gym.register("reins/FrozenSmiley-v0", "core.envs.lake.env:SmileyEnv")

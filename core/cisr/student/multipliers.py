@@ -3,8 +3,8 @@
 import numpy as np
 
 from core.cisr.rollout import Rollout
-from core.cisr.settings import Student
 from core.cisr.state import Stateful
+from core.cisr.student.settings import Student
 
 LOG_RANGE = 5.0
 """How far a weight may fall behind the largest, so that it can still recover."""

@@ -3,9 +3,9 @@
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
-from core.agent import Agent
-from core.ids import new_id
-from core.snapshot import Snapshot
+from core.agents.agent import Agent
+from core.common.ids import new_id
+from core.common.snapshot import Snapshot
 
 Row = dict[str, Any]
 """One metric row: plain JSON values with `step`, the environment steps taken so far."""

@@ -3,10 +3,10 @@
 import numpy as np
 
 from core.cisr.inputs import Table, Vectors
-from core.cisr.multipliers import Multipliers
 from core.cisr.rollout import Rollout
-from core.cisr.settings import Student
 from core.cisr.state import Stateful
+from core.cisr.student.multipliers import Multipliers
+from core.cisr.student.settings import Student
 
 LARGEST_REWARD = 10.0
 """In units of an estimated scale, which the first rare reward can dwarf."""

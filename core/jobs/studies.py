@@ -8,11 +8,11 @@ from typing import Annotated, Any, Self
 
 from pydantic import Field, model_validator
 
-from core.jsontext import dumps
-from core.model import Model
-from core.names import fold, put
-from core.spec import Seed
-from core.statistics import summarise
+from core.common.jsontext import dumps
+from core.common.model import Model
+from core.common.names import fold, put
+from core.jobs.spec import Seed
+from core.jobs.statistics import summarise
 
 MAX_JOBS = 1_000
 

@@ -1,0 +1,1 @@
+"""The student: PPO on reward less priced costs."""

@@ -1,0 +1,1 @@
+"""The teachers: their kinds, their curricula, and the search for a rule."""

@@ -1,0 +1,1 @@
+"""The slippery lakes of CISR."""

@@ -1,0 +1,1 @@
+"""What every algorithm's job has: a spec, a trainer, checkpoints and studies."""
