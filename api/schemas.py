@@ -83,6 +83,8 @@ class AgentInfo(Reply, extra="allow"):
     env_kwargs: dict[str, Any]
     observation_space: dict[str, Any]
     action_space: dict[str, Any]
+    greedy: bool = False
+    """Whether it was measured with its likeliest actions, and so takes them by default."""
     created_at: datetime
 
     @classmethod

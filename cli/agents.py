@@ -17,7 +17,13 @@ Return = Annotated[
 Horizon = Annotated[
     float | None, typer.Option("--horizon", "--desired-horizon", help="The steps to earn it in.")
 ]
-Greedy = Annotated[bool, typer.Option("--greedy", help="Take the likeliest actions.")]
+Greedy = Annotated[
+    bool | None,
+    typer.Option(
+        "--greedy/--drawn",
+        help="Take the likeliest actions, or draw them. By default, as it was measured.",
+    ),
+]
 Output = Annotated[Path | None, typer.Option("--output", "-o", help="The file to write.")]
 
 
@@ -46,7 +52,8 @@ def act(
     desired_return: Return = None,
     desired_horizon: Horizon = None,
     last_reward: float | None = None,
-    greedy: Greedy = False,
+    action_mask: Annotated[str | None, typer.Option(help="As JSON, such as '[1, 0, 1]'.")] = None,
+    greedy: Greedy = None,
     seed: int | None = None,
     as_json: AsJson = False,
 ) -> None:
@@ -55,6 +62,7 @@ def act(
         "observation": parse(observation, "observation"),
         "command": {"desired_return": desired_return, "desired_horizon": desired_horizon},
         "last_reward": last_reward,
+        "action_mask": parse(action_mask, "action_mask") if action_mask else None,
         "greedy": greedy,
         "seed": seed,
     }
@@ -67,7 +75,7 @@ def rollout(
     desired_return: Return = None,
     desired_horizon: Horizon = None,
     episodes: int = 10,
-    greedy: Greedy = False,
+    greedy: Greedy = None,
     seed: int | None = None,
     as_json: AsJson = False,
 ) -> None:
@@ -86,11 +94,13 @@ def video(
     agent: AgentId,
     desired_return: Return = None,
     desired_horizon: Horizon = None,
+    greedy: Greedy = None,
     seed: int | None = None,
     output: Output = None,
 ) -> None:
     """Save one episode as a GIF."""
-    query = {"desired_return": desired_return, "desired_horizon": desired_horizon, "seed": seed}
+    query = {"desired_return": desired_return, "desired_horizon": desired_horizon}
+    query |= {"greedy": greedy, "seed": seed}
     reply = Client.from_settings().send("GET", path("agents", agent, "video"), None, **query)
     _save(reply.content, output, f"{agent.strip()}.gif")
 

@@ -14,7 +14,12 @@ from core.common.settings import Settings
 Host = Annotated[str, typer.Option(help="The address to listen on.")]
 Port = Annotated[int, typer.Option(min=0, max=65535, help="0 picks a free one.")]
 Slots = Annotated[
-    int | None, typer.Option(min=1, max=1024, help="Job slots. By default, one a core.")
+    int | None,
+    typer.Option(min=1, max=1024, help="Job slots. By default, as many as the cores allow."),
+]
+Cores = Annotated[
+    int | None,
+    typer.Option(min=1, max=256, help="The processes in which a job steps its environments."),
 ]
 Supervised = Annotated[bool, typer.Option(hidden=True)]
 
@@ -28,8 +33,10 @@ CHILD_SETTINGS = {
 }
 
 
-def _set_up(supervised: bool = False) -> Settings:
+def _set_up(supervised: bool = False, cores_per_job: int | None = None) -> Settings:
     os.environ.update(CHILD_SETTINGS)
+    if cores_per_job:  # slots read their settings anew
+        os.environ["REINS_CORES_PER_JOB"] = str(cores_per_job)
     configure_logging()
     if supervised:
         from cli.supervisor import stop_with_supervisor
@@ -38,9 +45,9 @@ def _set_up(supervised: bool = False) -> Settings:
     return Settings.load()
 
 
-def _slots(given: int | None) -> int:
+def _slots(given: int | None, settings: Settings) -> int:
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    return given or cores or 1
+    return given or (cores or 1) // settings.cores_per_job or 1
 
 
 def _listen(host: str, port: int) -> socket.socket:
@@ -51,11 +58,14 @@ def _listen(host: str, port: int) -> socket.socket:
         raise SetupError(f"cannot listen on {host} port {port}: {error.strerror}") from None
 
 
-def serve(host: Host = "127.0.0.1", port: Port = 8000, workers: Slots = None) -> None:
+def serve(
+    host: Host = "127.0.0.1", port: Port = 8000, workers: Slots = None, cores_per_job: Cores = None
+) -> None:
     """Run the API and a worker. Ctrl-C stops both; running jobs resume at the next start."""
     from cli.supervisor import supervise
 
-    supervise(_set_up(), _listen(host, port), _slots(workers))
+    settings = _set_up(cores_per_job=cores_per_job)
+    supervise(settings, _listen(host, port), _slots(workers, settings))
 
 
 def api(
@@ -71,12 +81,14 @@ def api(
     run_api(settings, socket.socket(fileno=listener) if listener else _listen(host, port))
 
 
-def worker(workers: Slots = None, supervised: Supervised = False) -> None:
+def worker(
+    workers: Slots = None, cores_per_job: Cores = None, supervised: Supervised = False
+) -> None:
     """Run a worker alone."""
-    settings = _set_up(supervised)
+    settings = _set_up(supervised, cores_per_job)
     from worker.main import run_worker
 
-    run_worker(settings, _slots(workers))
+    run_worker(settings, _slots(workers, settings))
 
 
 def migrate() -> None:

@@ -9,11 +9,12 @@ from core.cisr.agent import CisrAgent
 from core.cisr.spec import CisrJob
 from core.common.errors import InvalidError
 from core.common.model import fold, fold_keys
-from core.common.snapshot import Snapshot
+from core.common.snapshot import FORMAT_VERSION, Snapshot
 from core.jobs.spec import JobSpec
 from core.jobs.trainer import Trained, Trainer
 from core.udrl.agent import UdrlAgent
 from core.udrl.spec import UdrlJob
+from core.upgrade import agents as upgrade
 
 
 @dataclass(frozen=True)
@@ -21,7 +22,7 @@ class Algorithm:
     spec: type[JobSpec]
     agent: type[Agent]
     trainer: str
-    """As `module:Class`, because trainers import torch and only workers should pay for that."""
+    """As `module:Class`, because trainers import Numba and more, and only workers need those."""
 
     def warm_up(self) -> None:
         """Import and compile now what the first job would otherwise wait for."""
@@ -29,9 +30,9 @@ class Algorithm:
         if hasattr(module, "warm_up"):
             module.warm_up()
 
-    def new_trainer(self, spec: JobSpec, parent: Trained | None = None) -> Trainer:
+    def new_trainer(self, spec: JobSpec, parent: Trained | None = None, cores: int = 1) -> Trainer:
         module, _, name = self.trainer.partition(":")
-        return getattr(importlib.import_module(module), name)(spec, parent)
+        return getattr(importlib.import_module(module), name)(spec, parent, cores)
 
 
 ALGORITHMS = {
@@ -53,4 +54,13 @@ def parse_job(data: Any) -> JobSpec:
 
 def load_agent(data: bytes) -> Agent:
     snapshot = Snapshot.from_bytes(data)
+    if snapshot.version < FORMAT_VERSION:
+        return upgrade.agent(snapshot)
     return ALGORITHMS[snapshot.meta["algorithm"]].agent.restore(snapshot)
+
+
+def load_trained(id: str, data: bytes, experience: bytes | None) -> Trained:
+    agent, kept = load_agent(data), Snapshot.from_bytes(experience) if experience else None
+    if kept and kept.version < FORMAT_VERSION:
+        kept = upgrade.experience(agent, kept)
+    return Trained(agent, kept, id)

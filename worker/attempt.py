@@ -1,18 +1,20 @@
 """One attempt at one job: the loop that serves every algorithm."""
 
+import json
 import os
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, TypeVar
 
-from core.algorithms import ALGORITHMS, load_agent, parse_job
-from core.common.errors import NotFoundError, ReinsError
+from core.algorithms import ALGORITHMS, load_trained, parse_job
+from core.common.errors import EnvError, NotFoundError, ProcessLostError, ReinsError
 from core.common.logs import log
 from core.common.settings import Settings
 from core.common.snapshot import Snapshot
 from core.envs.limit import pulse
 from core.jobs.trainer import Row, Trained, Trainer
-from core.store import agents
+from core.store import agents, metrics
 from core.store.claims import Checkpoint, Claim, ClaimLostError
 from core.store.database import UNAVAILABLE
 from worker.keeper import Keeper
@@ -30,7 +32,7 @@ class Attempt:
         self.settings = settings
         self.stopping = stopping
         self.keeper = Keeper(claim, settings.stall_seconds, stopping)
-        self.seq = 0
+        self.last_row: Row = {"seq": 0, "step": 0, "seconds": 0}
         self.seconds = 0.0
         self.unrecorded: list[Row] = []
 
@@ -45,9 +47,20 @@ class Attempt:
 
     def _train_or_fail(self) -> str:
         try:
-            return self._train(self._start())
+            spec, parent = parse_job(self.claim.job.spec), self._parent()
+            trainer = ALGORITHMS[spec.algorithm].new_trainer(
+                spec, parent, self.settings.cores_per_job
+            )
+            try:
+                return self._train(self._resumed(trainer))
+            finally:
+                with suppress(EnvError):  # the job has its outcome already
+                    trainer.close()
         except ClaimLostError:
             raise
+        except ProcessLostError as error:
+            self._store(self.claim.give_up, "worker_lost", str(error))
+            return f"handed back: {error}"
         except ReinsError as error:
             code, message = error.code, str(error)
         except MemoryError:
@@ -60,13 +73,15 @@ class Attempt:
         self._store(self.claim.fail, code, message)
         return f"failed: {message!r}"
 
-    def _start(self) -> Trainer:
+    def _resumed(self, trainer: Trainer) -> Trainer:
         job = self.claim.job
-        trainer = ALGORITHMS[job.algorithm].new_trainer(parse_job(job.spec), self._parent())
+        if job.last_seq:
+            [last] = self._store(metrics.picked, self.claim.db, job.id, [job.last_seq])
+            self.last_row = json.loads(last.text)
         if checkpoint := self._store(self.claim.checkpoint):
             trainer.load(Snapshot.from_bytes(checkpoint.data))
-            self.seq, self.seconds = checkpoint.seq, checkpoint.seconds
-            log.info("job=%s resumes after metric row %d", job.id, self.seq)
+            self.seconds = checkpoint.seconds
+            log.info("job=%s resumes after metric row %d", job.id, checkpoint.seq)
         return trainer
 
     def _parent(self) -> Trained | None:
@@ -76,8 +91,7 @@ class Attempt:
             stored = self._store(agents.get, self.claim.db, parent_id, ["data", "experience"])
         except NotFoundError:
             raise NotFoundError(f"{parent_id}, which this job trains on from, is deleted") from None
-        experience = Snapshot.from_bytes(stored.experience) if stored.experience else None
-        return Trained(load_agent(stored.data), experience, parent_id)
+        return load_trained(parent_id, stored.data, stored.experience)
 
     def _train(self, trainer: Trainer) -> str:
         record_at = time.monotonic()
@@ -110,12 +124,18 @@ class Attempt:
         pulse.beats += 1
         self.seconds += time.monotonic() - started
         for row in rows:
-            self.seq += 1
-            self.unrecorded.append({"seq": self.seq, **row, "seconds": round(self.seconds, 3)})
+            # A resumed job goes over old ground, whose rows clients may have read.
+            if row["step"] > self.last_row["step"]:
+                self.seconds = max(self.seconds, self.last_row["seconds"])
+                seq, seconds = self.last_row["seq"] + 1, round(self.seconds, 3)
+                self.last_row = {"seq": seq, **row, "seconds": seconds}
+                self.unrecorded.append(self.last_row)
 
     def _record(self, trainer: Trainer, checkpoint: bool = False) -> None:
         state = (
-            Checkpoint(self.seq, self.seconds, trainer.save().to_bytes()) if checkpoint else None
+            Checkpoint(self.last_row["seq"], self.seconds, trainer.save().to_bytes())
+            if checkpoint
+            else None
         )
         self._store(self.claim.record, self.unrecorded, float(trainer.progress), state)
         self.unrecorded = []

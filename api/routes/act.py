@@ -15,7 +15,6 @@ from api import limits
 from api.bodies import StrictRoute, read_body
 from api.problems import describe
 from api.service import Service, ServiceDep
-from core.agents.agent import Agent
 from core.agents.queries import STRICT, Query, Reply, act
 from core.common.errors import ReinsError
 from core.store.database import UNAVAILABLE
@@ -37,8 +36,7 @@ class BatchReply(TypedDict):
 @router.post("", name="act")
 async def act_once(id: str, query: Query, service: ServiceDep) -> Reply:
     """One action. The server keeps no state: send each reply's `command` back with the reward."""
-    agent = await service.agents.get(id)
-    return act(agent, [query], [agent.observations.parse(query["observation"])])[0]
+    return act(await service.agents.get(id), [query])[0]
 
 
 @router.post("/batch")
@@ -46,14 +44,8 @@ async def act_batch(id: str, batch: Batch, service: ServiceDep) -> BatchReply:
     """Many actions in one forward pass, in the order asked."""
     agent, queries = await service.agents.get(id), batch["items"]
     if len(queries) > INLINE_ITEMS:
-        return await to_thread.run_sync(_answer, agent, queries)
-    return _answer(agent, queries)
-
-
-def _answer(agent: Agent, queries: list[Query]) -> BatchReply:
-    parse = agent.observations.parse
-    numbers = [parse(q["observation"], f"items.{i}.observation") for i, q in enumerate(queries)]
-    return {"items": act(agent, queries, numbers) if queries else []}
+        return {"items": await to_thread.run_sync(act, agent, queries, True)}
+    return {"items": act(agent, queries, batched=True) if queries else []}
 
 
 class Shortcut:

@@ -2,7 +2,6 @@ import secrets
 from statistics import fmean
 from typing import Annotated, Any, Literal
 
-import numpy as np
 from anyio import to_thread
 from fastapi import APIRouter, Query, Response
 from pydantic import Field
@@ -12,8 +11,8 @@ from api.bodies import StrictRoute
 from api.schemas import After, AgentInfo, Limit, Page, Reply
 from api.service import Service, ServiceDep
 from api.tables import attachment
-from core.agents.agent import CommandedAgent
-from core.agents.queries import Command, Horizon, Return, as_command, complete
+from core.agents.agent import Agent, CommandedAgent
+from core.agents.queries import Command, Horizon, Return, acts_greedily, as_command, complete
 from core.common.model import Folded, Model
 from core.jobs.spec import Seed
 from core.store import agents
@@ -27,7 +26,8 @@ class RolloutRequest(Model):
     episodes: int = Field(10, ge=1, le=limits.ROLLOUT_EPISODES)
     seed: Seed | None = None
     """The first episode's; each of the others takes the next. By default, a random one."""
-    greedy: bool = False
+    greedy: bool | None = None
+    """Take the likeliest actions instead of drawing them. By default, as it was measured."""
 
 
 class Episode(Reply):
@@ -44,6 +44,7 @@ class Rollouts(Reply):
     in_range: bool
     """False if the command is beyond what the agent was seen to do in its calibration."""
     seed: int
+    greedy: bool
 
 
 def _binary(media_type: str) -> dict[str, Any]:
@@ -58,14 +59,11 @@ async def _stored(service: Service, id: str) -> bytes:
     return (await to_thread.run_sync(agents.get, service.db, id, ["data"])).data
 
 
-async def _command(
-    service: Service, id: str, given: Command | None
-) -> tuple[np.ndarray | None, bool]:
-    agent = await service.agents.get(id)
+def _command(agent: Agent, given: Command | None) -> tuple[list[float] | None, bool]:
     commands = complete(agent, [given])
     if commands is None or not isinstance(agent, CommandedAgent):
         return None, True
-    return commands[0], bool(agent.seen_to_do(commands)[0])
+    return commands[0].tolist(), bool(agent.seen_to_do(commands)[0])
 
 
 def _seed(given: int | None) -> int:
@@ -89,20 +87,20 @@ def get_agent(id: str, service: ServiceDep) -> AgentInfo:
 @router.post("/{id}/rollouts")
 async def play_rollouts(id: str, service: ServiceDep, request: RolloutRequest) -> Rollouts:
     """Play whole episodes on the server, with no teacher. It needs no free worker."""
-    command, in_range = await _command(service, id, request.command)
-    seed = _seed(request.seed)
+    agent = await service.agents.get(id)
+    command, in_range = _command(agent, request.command)
+    seed, greedy = _seed(request.seed), acts_greedily(agent, request.greedy)
     seeds = range(seed, seed + request.episodes)
     stored = await _stored(service, id)
-    played = await service.pool.run(
-        "core.agents.rollouts:rollouts", stored, command, seeds, request.greedy
-    )
+    played = await service.pool.run("core.agents.rollouts:rollouts", stored, command, seeds, greedy)
     return Rollouts(
-        episodes=[Episode.model_validate({"return": earned, "length": n}) for earned, n in played],
-        mean_return=fmean(earned for earned, _ in played),
-        mean_length=fmean(length for _, length in played),
-        command=None if command is None else as_command(command.tolist()),
+        episodes=[Episode.model_validate(episode) for episode in played],
+        mean_return=fmean(episode["return"] for episode in played),
+        mean_length=fmean(episode["length"] for episode in played),
+        command=None if command is None else as_command(command),
         in_range=in_range,
         seed=seed,
+        greedy=greedy,
     )
 
 
@@ -113,16 +111,17 @@ async def film_episode(
     desired_return: Annotated[Return | None, Query()] = None,
     desired_horizon: Annotated[Horizon | None, Query()] = None,
     seed: Annotated[Seed | None, Query()] = None,
-    greedy: bool = False,
+    greedy: bool | None = None,
 ) -> Response:
     """The episode that a rollout with this seed plays. Its figures are in the `X-` headers."""
     given: Command = {"desired_return": desired_return, "desired_horizon": desired_horizon}
-    command, in_range = await _command(service, id, given)
+    agent = await service.agents.get(id)
+    command, in_range = _command(agent, given)
     stored = await _stored(service, id)
-    gif, earned, length = await service.pool.run(
-        "core.agents.rollouts:video", stored, command, _seed(seed), greedy
+    gif, played = await service.pool.run(
+        "core.agents.rollouts:video", stored, command, _seed(seed), acts_greedily(agent, greedy)
     )
-    figures = {"X-Return": earned, "X-Length": length, "X-In-Range": in_range}
+    figures = {"X-Return": played["return"], "X-Length": played["length"], "X-In-Range": in_range}
     headers = {name: str(value).lower() for name, value in figures.items()}
     return Response(gif, headers=headers, media_type="image/gif")
 

@@ -1,19 +1,17 @@
-"""A trained agent, as queries, rollouts and exports see it. It needs NumPy alone."""
+"""A trained agent, as queries, rollouts and exports see it."""
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from types import ModuleType
 from typing import Any, ClassVar, Self
 
-import gymnasium as gym
 import numpy as np
+import torch
 
 from core.common.snapshot import Snapshot
+from core.envs.actions import Actions
 from core.envs.catalogue import Task
-from core.envs.spaces import Actions, Observations
-
-Array = Any
-"""A NumPy array or a torch tensor, as the `xp` beside it says."""
+from core.envs.observations import Observations
+from core.nn.policy import Policy
 
 
 @dataclass(eq=False)
@@ -23,38 +21,29 @@ class Agent(ABC):
     task: Task
     observations: Observations
     actions: Actions
-    weights: dict[str, np.ndarray]
+    policy: Policy
     facts: dict[str, Any]
     """Whatever else the algorithm keeps with the agent, as JSON."""
+    greedy: bool = False
+    """Whether it was measured with its likeliest actions, and so takes them by default."""
 
+    @classmethod
     @abstractmethod
-    def forward(
-        self, xp: ModuleType, weights: dict[str, Array], numbers: Array, commands: Array | None
-    ) -> Array:
-        """Logits [n, actions.width] from float32 observations [n, size] and commands [n, 2].
-
-        Written once for `xp` = numpy (queries) and `xp` = torch (traced for the ONNX export).
-        """
-
-    def probabilities(self, numbers: np.ndarray, commands: np.ndarray | None) -> np.ndarray:
-        if commands is not None:
-            commands = commands.astype(np.float32)
-        return self.actions.probabilities(np, self.forward(np, self.weights, numbers, commands))
+    def new_policy(
+        cls, observations: Observations, actions: Actions, facts: dict[str, Any]
+    ) -> Policy:
+        """The untrained module that its weights belong to."""
 
     def details(self) -> dict[str, Any]:
         """What `GET /v1/agents/{id}` shows beyond the environment and its spaces."""
         return {}
-
-    def make_env(self, render: bool = False) -> gym.Env:
-        """The environment in which this agent is scored."""
-        return self.task.make(render=render)
 
     def summary(self) -> dict[str, Any]:
         return self._identity() | self.details()
 
     def snapshot(self) -> Snapshot:
         meta = self._identity() | {"action_bins": self.actions.bins, "facts": self.facts}
-        return Snapshot(meta, self.weights)
+        return Snapshot(meta, {name: w.numpy() for name, w in self.policy.state_dict().items()})
 
     def _identity(self) -> dict[str, Any]:
         return {
@@ -63,18 +52,18 @@ class Agent(ABC):
             "env_kwargs": self.task.kwargs,
             "observation_space": self.observations.description,
             "action_space": self.actions.description,
+            "greedy": self.greedy,
         }
 
     @classmethod
     def restore(cls, snapshot: Snapshot) -> Self:
         meta = snapshot.meta
-        return cls(
-            Task(meta["env"], meta["env_kwargs"]),
-            Observations(meta["observation_space"]),
-            Actions(meta["action_space"], meta["action_bins"]),
-            snapshot.tensors,
-            meta["facts"],
-        )
+        observations = Observations(meta["observation_space"])
+        actions = Actions(meta["action_space"], meta["action_bins"])
+        policy = cls.new_policy(observations, actions, meta["facts"])
+        policy.load_state_dict({name: torch.tensor(w) for name, w in snapshot.tensors.items()})
+        task = Task(meta["env"], meta["env_kwargs"])
+        return cls(task, observations, actions, policy, meta["facts"], meta["greedy"])
 
 
 class CommandedAgent(Agent):
@@ -89,8 +78,8 @@ class CommandedAgent(Agent):
         """The commands that remain after one step that earned `rewards`."""
 
     @abstractmethod
-    def trained_on(self, commands: np.ndarray) -> np.ndarray:
-        """Whether each remaining command, part-way through an episode, is within its training."""
+    def trained_on(self, desired_return: float, desired_horizon: float) -> bool:
+        """Whether a remaining command, part-way through an episode, is within its training."""
 
     @abstractmethod
     def seen_to_do(self, commands: np.ndarray) -> np.ndarray:

@@ -1,17 +1,21 @@
 """Stateless queries: an observation and a command in, an action out."""
 
 import hashlib
-import math
 import os
 from collections.abc import Sequence
 from typing import Annotated, Any, NotRequired
 
 import numpy as np
+import torch
 from pydantic import ConfigDict, Field, with_config
 from typing_extensions import TypedDict
 
 from core.agents.agent import Agent, CommandedAgent
 from core.common.errors import InvalidError
+from core.data.collector import COMMAND, noise_from
+from core.envs.actions import MASK, Actions
+from core.nn.network import tensors
+from core.nn.policy import Distribution
 
 # Typed dicts, not models: a batch validates thousands of these, and never in Python.
 STRICT = ConfigDict(extra="forbid", allow_inf_nan=False, use_attribute_docstrings=True)
@@ -37,8 +41,10 @@ class Query(TypedDict):
     """For UDRL agents. Send back the last reply's, with `last_reward`."""
     last_reward: NotRequired[Return | None]
     """The reward of the step just taken. The command is moved on by that step."""
-    greedy: NotRequired[bool]
-    """Take the likeliest action instead of drawing one."""
+    action_mask: NotRequired[list[bool] | None]
+    """0 or 1 for each choice, with several parts end to end. A masked action is never returned."""
+    greedy: NotRequired[bool | None]
+    """Take the likeliest action instead of drawing one. By default, as the agent was measured."""
     seed: NotRequired[DrawSeed | None]
     """Makes the draw repeatable."""
 
@@ -47,7 +53,7 @@ class Query(TypedDict):
 class Reply(TypedDict):
     action: Any
     probabilities: list[float] | list[list[float]] | None
-    """Of each action; for MultiDiscrete, a list for each part. Null for continuous actions."""
+    """Of each action; with several discrete parts, a list for each. Null for a Box."""
     command: Command | None
     """The command that was used."""
     in_range: bool
@@ -71,8 +77,18 @@ def as_command(row: Sequence[float]) -> Command:
     return {"desired_return": row[0], "desired_horizon": int(row[1]) if row[1] % 1 == 0 else row[1]}
 
 
-def act(agent: Agent, queries: Sequence[Query], numbers: Sequence[list[float]]) -> list[Reply]:
-    """Answer queries in one forward pass. `numbers` holds their parsed observations."""
+def act(agent: Agent, queries: Sequence[Query], batched: bool = False) -> list[Reply]:
+    """Answer queries in one forward pass."""
+    actions, parse = agent.actions, agent.observations.parse
+    places = [f"items.{i}." for i in range(len(queries))] if batched else [""]
+    inputs = agent.observations.stack(
+        [parse(q["observation"], f"{at}observation") for q, at in zip(queries, places, strict=True)]
+    )
+    if any(query.get("action_mask") is not None for query in queries):
+        inputs[MASK] = np.array(
+            [_mask(actions, *each) for each in zip(queries, places, strict=True)]
+        )
+
     commands = complete(agent, [query.get("command") for query in queries])
     used: list[Command | None] = [None] * len(queries)
     in_range = [True] * len(queries)
@@ -81,41 +97,56 @@ def act(agent: Agent, queries: Sequence[Query], numbers: Sequence[list[float]]) 
         if stepped := [i for i, reward in enumerate(rewards) if reward is not None]:
             which = slice(None) if len(stepped) == len(queries) else stepped
             commands[which] = agent.advance(commands[which], np.array(rewards, float)[which])
-        used = [as_command(row) for row in commands.tolist()]
-        in_range = agent.trained_on(commands).tolist()
+        inputs[COMMAND], rows = commands.astype(np.float32), commands.tolist()
+        used, in_range = [as_command(row) for row in rows], [agent.trained_on(*row) for row in rows]
 
-    actions = agent.actions
-    probabilities = agent.probabilities(np.array(numbers, np.float32), commands)
-    if math.isnan(probabilities.sum()):
+    greedy = np.array([acts_greedily(agent, query.get("greedy")) for query in queries])
+    noise = noise_from(_uniforms(queries, actions.size), actions.parts)
+    with torch.inference_mode():
+        distribution = agent.policy(tensors(inputs))
+        chosen, listed = distribution.choose(noise, greedy), _listed(actions, distribution)
+    if not distribution.finite():
         raise InvalidError("observation: its numbers are too large for this agent")
-    choices = actions.choose(probabilities, _uniforms(queries, actions.parts))
-    if greedy := [i for i, query in enumerate(queries) if query.get("greedy")]:
-        choices[greedy] = actions.choose(probabilities[greedy], None)
-    values = np.asarray(actions.values(choices)).tolist()
     return [
         {"action": action, "probabilities": odds, "command": command, "in_range": known}
         for action, odds, command, known in zip(
-            values, _listed(agent, probabilities), used, in_range, strict=True
+            actions.values(chosen, plain=True),
+            listed or [None] * len(queries),
+            used,
+            in_range,
+            strict=True,
         )
     ]
 
 
-def _uniforms(queries: Sequence[Query], parts: int) -> np.ndarray:
+def acts_greedily(agent: Agent, asked: bool | None) -> bool:
+    return agent.greedy if asked is None else asked
+
+
+def _mask(actions: Actions, query: Query, place: str) -> np.ndarray:
+    if (given := query.get("action_mask")) is None:
+        return np.ones(actions.mask_size, bool)
+    try:
+        return actions.mask(given)
+    except ValueError as error:
+        raise InvalidError(f"{place}action_mask: {error}") from None
+
+
+def _uniforms(queries: Sequence[Query], size: int) -> np.ndarray:
     """Hashing a seed costs a tenth as much as starting a generator from it."""
     draws = [
-        os.urandom(4 * parts) if seed is None else hashlib.shake_128(b"%d" % seed).digest(4 * parts)
+        os.urandom(4 * size) if seed is None else hashlib.shake_128(b"%d" % seed).digest(4 * size)
         for seed in (query.get("seed") for query in queries)
     ]
-    return np.frombuffer(b"".join(draws), "<u4").reshape(-1, parts) / 2**32
+    return np.frombuffer(b"".join(draws), "<u4").reshape(-1, size) / 2**32
 
 
-def _listed(agent: Agent, probabilities: np.ndarray) -> list[Any]:
-    actions = agent.actions
-    if not actions.discrete:
-        return [None] * len(probabilities)
-    if not actions.shape:
-        return probabilities[:, 0].tolist()
-    counts = actions.counts.tolist()
-    return [
-        [part[:n] for part, n in zip(row, counts, strict=True)] for row in probabilities.tolist()
-    ]
+def _listed(actions: Actions, distribution: Distribution) -> list[Any] | None:
+    """Each query's probabilities, for the parts that are choices in the environment too."""
+    if not (distribution.discrete and actions.mask_size):
+        return None
+    rows = distribution.discrete.probabilities.tolist()
+    if actions.description["type"] == "Discrete":
+        return [part for (part,) in rows]
+    counts = (actions.counts * actions.maskable).tolist()
+    return [[part[:n] for part, n in zip(row, counts, strict=True) if n] for row in rows]

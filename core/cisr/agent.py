@@ -1,34 +1,66 @@
 """A trained student. It takes no command."""
 
-from types import ModuleType
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+import torch
+from torch import Tensor
 
-from core.agents.agent import Agent, Array
+from core.agents.agent import Agent
+from core.envs.actions import Actions
+from core.envs.observations import VECTOR, Observations
+from core.nn.encoders import Batch
+from core.nn.layers import Cohort, tanh
+from core.nn.network import Network
+from core.nn.policy import Categorical, Policy
 
-CLIP = 10.0
-"""The bound on a standardised feature."""
+
+class StudentPolicy(Policy):
+    """Tanh layers. With none, and a Discrete observation, it is a table."""
+
+    offsets: Tensor
+    """For each value of a Discrete observation, added to the outputs and not trained."""
+
+    def __init__(
+        self,
+        observations: Observations,
+        actions: Actions,
+        hidden: Sequence[int],
+        rng: np.random.Generator,
+        cohort: Cohort = (),
+    ) -> None:
+        super().__init__(actions, cohort)
+        self.network = Network(observations, [*hidden, actions.width], tanh, rng, cohort=cohort)
+        self.register_buffer("offsets", torch.zeros(*cohort, observations.states, actions.width))
+        self._first = int(observations.description.get("start", 0)) if observations.states else 0
+        states = torch.arange(observations.states) + self._first
+        self._every_state = {VECTOR: states.float()[:, None].expand(*cohort, -1, 1)}
+
+    def outputs(self, batch: Batch) -> Tensor:
+        outputs = self.network(batch)
+        if batch is self._every_state:
+            return outputs + self.offsets
+        if not self.offsets.shape[-2]:
+            return outputs
+        states = (batch[VECTOR].long() - self._first).expand_as(outputs)
+        return outputs + self.offsets.gather(-2, states)
+
+    def table(self) -> Categorical:
+        """The policy in each state of a Discrete observation."""
+        table = self(self._every_state).discrete
+        assert table
+        return table
 
 
 class CisrAgent(Agent):
-    """For a Discrete observation, a table of logits; otherwise a tanh network."""
-
     algorithm = "cisr"
 
-    def forward(
-        self, xp: ModuleType, weights: dict[str, Array], numbers: Array, commands: Array | None
-    ) -> Array:
-        if "table" in weights:
-            states = numbers[:, 0] - self.observations.description["start"]
-            return weights["table"][states.astype(int) if xp is np else states.long()]
-        x = (self.observations.features(xp, numbers) - weights["mean"]) / weights["spread"]
-        x = xp.clip(x, -CLIP, CLIP)
-        layer = 0
-        while f"{layer}.weight" in weights:
-            x = (xp.tanh(x) if layer else x) @ weights[f"{layer}.weight"] + weights[f"{layer}.bias"]
-            layer += 1
-        return x
+    @classmethod
+    def new_policy(
+        cls, observations: Observations, actions: Actions, facts: dict[str, Any]
+    ) -> Policy:
+        return StudentPolicy(observations, actions, facts["hidden"], np.random.default_rng(0))
 
     def details(self) -> dict[str, Any]:
-        return self.facts
+        return {name: value for name, value in self.facts.items() if name != "hidden"}

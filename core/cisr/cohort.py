@@ -5,11 +5,10 @@ from dataclasses import asdict, dataclass
 
 import numpy as np
 
-from core.cisr.course import Course
-from core.cisr.rollout import Rollout
-from core.cisr.state import Stateful
+from core.cisr.context import Context
 from core.cisr.teacher.curricula import Feedback, curriculum
 from core.cisr.teacher.kinds import Ready
+from core.jobs.checkpoints import Stateful
 
 
 @dataclass(frozen=True)
@@ -26,32 +25,30 @@ class Cohort(Stateful):
     """Works in ticks: a slice of collecting, an epoch of learning or a slice of testing."""
 
     KEPT = (
-        *("rng", "students", "curriculum", "world", "rollout"),
+        *("rng", "students", "curriculum", "world"),
         *("unit", "phase", "walked", "epoch", "picks", "tally"),
     )
 
     def __init__(
         self,
-        course: Course,
+        context: Context,
         teacher: Ready,
         count: int,
         seed: list[int],
         curves: bool = True,
     ) -> None:
-        self.params, self.settings, self.curves = course.params, course.params.student, curves
+        self.params, self.settings, self.curves = context.params, context.params.student, curves
         self.rng = np.random.default_rng(seed)
         self.allowances = np.array([option.allowance for option in teacher.options])
-        self.curriculum = curriculum(teacher, count, course.params.units, self.rng)
-        self.students, self.world = course.equip(teacher.options, count, self.rng)
-        self._size = course.observations.size
+        self.curriculum = curriculum(teacher, count, context.params.units, self.rng)
+        self.students, self.world = context.equip(teacher.options, count, self.rng)
         self.unit, self.phase = 0, "choose"
         self.walked = self.epoch = 0
         """The steps that each lane has taken in this unit, and the epochs on this rollout."""
         self.picks = np.zeros(count, int)
-        self.tally = np.zeros((4, count))
-        """The unit's failures, rescues, finished episodes and their returns."""
-        self._lane_steps = course.params.steps_per_unit // self.settings.lanes
-        self.rollout = self._new_rollout()
+        self.tally = np.zeros((5, count))
+        """The unit's failures, rescues, finished episodes and their returns; the return so far."""
+        self._lane_steps = context.params.steps_per_unit // self.settings.lanes
 
     @property
     def done(self) -> bool:
@@ -77,42 +74,38 @@ class Cohort(Stateful):
         self.picks = self.curriculum.choose(self.unit, self.picks, self._feedback())
         self.world.start_unit(self.picks)
         self.tally[:] = 0
-        self.rollout, self.phase = self._new_rollout(), "collect"
+        self.phase = "collect"
 
     def _collect(self) -> None:
-        rollout = self.rollout
-        self.world.collect(self.students, rollout)
-        if rollout.full:
-            events = (
-                rollout.failed,
-                rollout.rescued,
-                rollout.ended,
-                rollout.totals * rollout.ended,
-            )
-            self.tally += [event.sum(1) for event in events]
-            self.students.review(rollout, self.allowances[self.picks], self.progress)
-            self.epoch, self.phase = 0, "learn"
+        if not (collected := self.world.collect(self.students.policy, self._length)):
+            return
+        rollout, following = collected
+        ended, returns = rollout["ended"], rollout["return"]
+        events = (rollout["failed"], rollout["rescued"], ended, returns * ended)
+        self.tally[:4] += [event.sum(1) for event in events]
+        self.tally[4] = returns[:, self._length - 1 :: self._length].mean(1)
+        self.students.review(rollout, following, self.allowances[self.picks], self.progress)
+        self.epoch, self.phase = 0, "learn"
 
     def _learn(self) -> None:
-        self.students.learn(self.rollout, self.progress)
+        self.students.learn(self.progress)
         self.epoch += 1
         if self.epoch < self.settings.epochs:
             return
         half = 2 * self.walked // self._lane_steps
-        self.walked += self.rollout.length
+        self.walked += self._length
         if 2 * self.walked // self._lane_steps > half:
             self.students.reprice(self.progress)
         if self.walked < self._lane_steps:
-            self.rollout, self.phase = self._new_rollout(), "collect"
+            self.phase = "collect"
             return
-        self.students.require_finite()
         self.phase = "test"
         last = self.unit + 1 == self.params.units
         between = self.params.curve_episodes if self.curves else 0
-        self.world.start_test(self.params.test_episodes if last else between)
+        self.world.start_test(self.params.test_episodes if last else between, last)
 
     def _test(self) -> Report | None:
-        scores = self.world.test(self.students)
+        scores = self.world.test(self.students.policy)
         if scores is None:
             return None
         measures = {
@@ -120,7 +113,7 @@ class Cohort(Stateful):
             "training_failures": self.tally[0].copy(),
             "triggers": self.tally[1].copy(),
             "training_return": self._training_returns(),
-            "trigger_price": self.students.incentives.multipliers.prices[:, 1],
+            "trigger_price": self.students.rewards.multipliers.prices[:, 1],
             "pick": self.picks,
         }
         self.unit, self.walked, self.phase = self.unit + 1, 0, "choose"
@@ -134,13 +127,11 @@ class Cohort(Stateful):
 
     def _training_returns(self) -> np.ndarray:
         """The mean over the unit's finished episodes or, lacking any, over those under way."""
-        _, _, episodes, returns = self.tally
-        under_way = self.rollout.totals[:, self.rollout.length - 1 :: self.rollout.length].mean(1)
+        _, _, episodes, returns, under_way = self.tally
         return np.where(episodes > 0, returns / np.maximum(episodes, 1), under_way)
 
-    def _new_rollout(self) -> Rollout:
-        """The next of the equal rollouts into which the rest of the unit falls."""
-        left, settings = self._lane_steps - self.walked, self.settings
-        length = math.ceil(left / math.ceil(left / settings.horizon))
-        students = self.students
-        return Rollout(students.count, settings.lanes, length, self._size, students.actions.parts)
+    @property
+    def _length(self) -> int:
+        """Each lane's steps in the next of the equal rollouts into which the unit's rest falls."""
+        left = self._lane_steps - self.walked
+        return math.ceil(left / math.ceil(left / self.settings.horizon))

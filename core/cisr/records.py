@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 
 from core.cisr.cohort import Report
-from core.cisr.course import Course
-from core.cisr.state import Stateful
+from core.cisr.context import Context
+from core.cisr.worlds.world import best_of
+from core.jobs.checkpoints import Stateful
 from core.jobs.statistics import summarise
 
 MEASURES = (
@@ -20,15 +21,17 @@ BANDED = MEASURES[:4]
 class Records(Stateful):
     KEPT = ("table", "visits")
 
-    def __init__(self, course: Course) -> None:
-        params = course.params
+    def __init__(self, context: Context) -> None:
+        params = context.params
         self.table = np.zeros((len(MEASURES), params.units, params.students))
-        self.visits = np.zeros((params.units, course.sizes.states * course.exact), np.int64)
+        self.visits = np.zeros(
+            (params.units, context.observations.states * context.exact), np.int64
+        )
         self._unknown: list[str] = []
         if params.failure is None:
             self._unknown += ["training_failures", "evaluation_failures"]
             self._unknown += ["success_rate"] * (params.success is None)
-        elif course.exact:
+        elif context.exact:
             self._unknown += ["evaluation_failures"]
 
     def __getitem__(self, measure: str) -> np.ndarray:
@@ -69,6 +72,5 @@ class Records(Stateful):
         return {name: summarise(values) for name, values in (finals | totals).items()}
 
     def best_student(self, count: int) -> int:
-        """Of the first `count`: the highest final success rate, and then the highest return."""
-        success = np.nan_to_num(self["success_rate"][-1, :count])
-        return int(np.lexsort([self["average_return"][-1, :count], success])[-1])
+        """Of the first `count`, by their final tests."""
+        return best_of(self["success_rate"][-1, :count], self["average_return"][-1, :count])

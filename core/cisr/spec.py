@@ -10,7 +10,9 @@ from core.cisr.params import CisrParams
 from core.cisr.sizes import EPOCH_WORK, Sizes
 from core.cisr.teacher.kinds import Chooser, Optimized, Teacher, teacher
 from core.common.errors import InvalidError
-from core.envs.spaces import Actions, Observations, describe
+from core.envs.actions import Actions
+from core.envs.observations import Observations
+from core.envs.spaces import describe
 from core.jobs.spec import JobSpec
 from core.safety.checks import check_interventions, check_rule
 from core.safety.guard import REWINDS, lake_of
@@ -20,7 +22,7 @@ from core.safety.rules import default_rules
 
 USUAL_TEACHERS = {"lake": "back:3", "lander": "narrow-wide"}
 STATE_BYTES = 1_000
-"""A saved state with its observation, or a remembered action."""
+"""A saved state with its observation."""
 
 
 class CisrJob(JobSpec):
@@ -46,10 +48,10 @@ class CisrJob(JobSpec):
             limit = self.params.student.episode_limit or env.get_wrapper_attr("_max_episode_steps")
         resets = [option.reset for each in teachers for option in each.options]
         back = max((reset.back for reset in resets if isinstance(reset, Back)), default=0)
-        paths = STATE_BYTES * (min(back * REWINDS, limit) + limit // 4) if sampled else 16 * back
+        history = STATE_BYTES * min(back * REWINDS, limit) if sampled else 16 * back
         searching = [each.students_per_round for each in teachers if isinstance(each, Optimized)]
         cohort = min(sizes.largest_cohort, max([self.params.students, *searching]))
-        return sizes.memory_bytes(cohort, sampled, paths)
+        return sizes.memory_bytes(cohort, limit if sampled else None, history)
 
     def teachers(self, env: gym.Env) -> list[Teacher]:
         """The prepared job's teachers as objects, with nothing left out."""

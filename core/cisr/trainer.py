@@ -1,122 +1,114 @@
-"""A CISR job from start to end: each teacher's series, one after another."""
+"""A CISR job from start to end: each teacher's teaching, one after another."""
 
-import time
 from typing import Any
 
-import numpy as np
-
 from core.cisr.agent import CisrAgent
-from core.cisr.course import Course
-from core.cisr.series import Series, cohort_sizes
+from core.cisr.context import Context
 from core.cisr.spec import CisrJob
 from core.cisr.teacher.kinds import distinct, label
+from core.cisr.teaching import Teaching, cohort_sizes
 from core.cisr.worlds.exact import best_success_rate
-from core.common.snapshot import Snapshot
-from core.jobs.trainer import Outcome, Row, Trained
-
-STEP_SECONDS = 0.2
+from core.jobs.trainer import Outcome, Row, Trained, Trainer
 
 
-class CisrTrainer:
-    def __init__(self, spec: CisrJob, parent: Trained | None = None) -> None:
-        self.course = course = Course(spec)
+class CisrTrainer(Trainer):
+    KEPT = ("finished",)
+
+    def __init__(self, spec: CisrJob, parent: Trained | None = None, cores: int = 1) -> None:
+        super().__init__()
+        self.context = context = Context(spec, cores)
         self.labels = distinct(map(label, spec.params.teachers or ()))
-        self._students = [sum(cohort_sizes(course, teacher)) for teacher in course.teachers]
-        self.results: list[dict[str, Any]] = []
-        self.weights: list[dict[str, np.ndarray]] = []
-        self.series = self._next_series()
+        self._students = [sum(cohort_sizes(context, teacher)) for teacher in context.teachers]
+        self.finished: list[dict[str, Any]] = []
+        """For each teacher that is done: its `result`, and its best student's `weights`."""
+        self.teaching = self._next_teaching()
 
     @property
     def done(self) -> bool:
-        return self.series is None
+        return self.teaching is None
 
     @property
     def progress(self) -> float:
         return self._trained / sum(self._students)
 
-    def step(self) -> list[Row]:
-        """Ticks for a moment. They always come in one order; the clock only picks a pause."""
-        deadline = time.monotonic() + STEP_SECONDS
-        rows = self.tick()
-        while not self.done and time.monotonic() < deadline:
-            rows += self.tick()
-        return rows
+    def tick(self) -> Row | None:
+        teaching, name = self.teaching, self.labels[len(self.finished)]
+        assert teaching, "the job is done"
+        row = teaching.tick()
+        if teaching.done:
+            names = ("weights", "greedy", "evaluation_steps", "reported")
+            kept = {name: getattr(teaching, name) for name in names}
+            self.finished.append({"result": {"teacher": name, **teaching.result()}, **kept})
+            self.teaching = self._next_teaching()
+        return row and {"step": self._steps, "teacher": name, **row}
 
-    def tick(self) -> list[Row]:
-        """The smallest piece of work after which the state can be saved."""
-        assert self.series, "the job is done"
-        row, name = self.series.tick(), self.labels[len(self.results)]
-        if self.series.done:
-            self.results.append({"teacher": name, **self.series.result()})
-            self.weights.append(self.series.weights)
-            self.series = self._next_series()
-        return [{"step": self._steps, "teacher": name, **row}] if row else []
+    def close(self) -> None:
+        if self.teaching:
+            self.teaching.close()
 
-    def save(self) -> Snapshot:
-        finished = {str(i): Snapshot(self.results[i], w) for i, w in enumerate(self.weights)}
-        series = self.series.save() if self.series else Snapshot()
-        return Snapshot.join(finished=Snapshot.join(**finished), series=series)
+    def state_dict(self) -> dict[str, Any]:
+        return super().state_dict() | {"teaching": self.teaching and self.teaching.state_dict()}
 
-    def load(self, snapshot: Snapshot) -> None:
-        finished = snapshot.part("finished")
-        self.results = list(finished.meta.values())
-        self.weights = [finished.part(name).tensors for name in finished.meta]
-        self.series = self._next_series()
-        if self.series:
-            self.series.load(snapshot.part("series"))
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        super().load_state_dict(state)
+        self.teaching = self._next_teaching()
+        if self.teaching:
+            self.teaching.load_state_dict(state["teaching"])
 
     def outcome(self) -> Outcome:
-        course = self.course
-        agents = [
-            Trained(CisrAgent(course.task, course.observations, course.actions, w, _facts(result)))
-            for result, w in zip(self.results, self.weights, strict=True)
-        ]
+        context = self.context
+        agents = [Trained(self._best_student(each)) for each in self.finished]
         teachers = [
-            {"teacher": result["teacher"], "agent_id": trained.id, **result}
-            for result, trained in zip(self.results, agents, strict=True)
+            {"teacher": each["result"]["teacher"], "agent_id": trained.id, **each["result"]}
+            for each, trained in zip(self.finished, agents, strict=True)
         ]
-        lake = course.lake if course.exact else None
+        lake = context.lake if context.exact else None
         result = {
             "teachers": teachers,
             "steps": self._steps,
+            "evaluation_steps": sum(each["evaluation_steps"] for each in self.finished),
             "best_success_rate": best_success_rate(lake) if lake else None,
-            "test_episodes": None if lake else course.params.test_episodes,
+            "test_episodes": None if lake else context.params.test_episodes,
         }
         return Outcome(result, agents, self._warnings())
 
+    def _best_student(self, finished: dict[str, Any]) -> CisrAgent:
+        context, result = self.context, finished["result"]
+        student, spaces = result["best_student"], (context.observations, context.actions)
+        facts = {"teacher": result["teacher"], "student": student}
+        for name in ("success_rate", "average_return", "training_failures"):
+            facts[name] = result[name]["values"][student]
+        facts["hidden"] = context.params.student.hidden
+        policy = CisrAgent.new_policy(*spaces, facts)
+        policy.load_state_dict(finished["weights"])
+        return CisrAgent(context.task, *spaces, policy, facts, finished["greedy"])
+
     def _warnings(self) -> list[str]:
         """A misspelt `info` key would pass for perfect safety."""
-        key = self.course.params.failure and self.course.params.failure.info
+        key = self.context.params.failure and self.context.params.failure.info
         counts = ("training_failures", "evaluation_failures")
-        if not key or any(result[name]["mean"] for result in self.results for name in counts):
+        results = [each["result"] for each in self.finished]
+        if not key or any(result[name]["mean"] for result in results for name in counts):
             return []
-        if key in self.course.info_keys():
+        if any(each["reported"] for each in self.finished):
             return []
         return [
-            f"No failure was counted, and a trial step's info had no key '{key}'; check the"
+            f"No failure was counted, and no step's info had the key '{key}'; check the"
             " spelling of params.failure.info."
         ]
 
     @property
     def _trained(self) -> float:
-        return sum(self._students[: len(self.results)]) + (
-            self.series.trained if self.series else 0
-        )
+        under_way = self.teaching.trained if self.teaching else 0
+        return sum(self._students[: len(self.finished)]) + under_way
 
     @property
     def _steps(self) -> int:
-        return round(self._trained * self.course.params.units * self.course.params.unit_steps)
+        return round(self._trained * self.context.params.units * self.context.params.unit_steps)
 
-    def _next_series(self) -> Series | None:
-        waiting = self.course.teachers[len(self.results) :]
-        return Series(self.course, waiting[0]) if waiting else None
-
-
-def _facts(result: dict[str, Any]) -> dict[str, Any]:
-    student = result["best_student"]
-    measures = ("success_rate", "average_return", "training_failures")
-    own = {name: result[name]["values"][student] for name in measures}
-    return {"teacher": result["teacher"], "student": student, **own}
+    def _next_teaching(self) -> Teaching | None:
+        waiting = self.context.teachers[len(self.finished) :]
+        return Teaching(self.context, waiting[0]) if waiting else None
 
 
 def warm_up() -> None:

@@ -41,3 +41,11 @@ class SetupError(ReinsError):
     """The installation's settings or database need the operator's attention."""
 
     code = "bad_setup"
+
+
+class DivergedError(ReinsError):
+    code = "diverged"
+
+
+class ProcessLostError(Exception):
+    """A process that stepped a job's environments died. The job itself may be sound."""

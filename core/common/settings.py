@@ -1,5 +1,6 @@
 """The `REINS_*` settings. Client commands import this, so it stays light."""
 
+import math
 import os
 import secrets
 import tempfile
@@ -36,6 +37,7 @@ class Settings:
     stall_seconds: float
     max_queued: int
     max_job_memory_mb: int
+    cores_per_job: int
 
     @classmethod
     def load(cls) -> Self:
@@ -53,6 +55,7 @@ class Settings:
             stall_seconds=_number("STALL_SECONDS", max(2 * lease, 10)),
             max_queued=int(_number("MAX_QUEUED", 10_000)),
             max_job_memory_mb=int(_number("MAX_JOB_MEMORY_MB", 4_096)),
+            cores_per_job=math.ceil(_number("CORES_PER_JOB", 1)),
         )
 
     def data_file(self, name: str) -> Path:

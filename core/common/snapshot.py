@@ -9,18 +9,19 @@ import safetensors.numpy
 
 from core.common.errors import ConflictError
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 
 @dataclass(frozen=True)
 class Snapshot:
     meta: dict[str, Any] = field(default_factory=dict)
     tensors: dict[str, np.ndarray] = field(default_factory=dict)
+    version: int = FORMAT_VERSION
 
     def to_bytes(self) -> bytes:
         # safetensors writes an array's buffer as it lies, whatever its strides.
         tensors = {name: np.asarray(array, order="C") for name, array in self.tensors.items()}
-        header = json.dumps({"format_version": FORMAT_VERSION, "meta": self.meta})
+        header = json.dumps({"format_version": self.version, "meta": self.meta})
         return safetensors.numpy.save(tensors, {"reins": header})
 
     @classmethod
@@ -29,19 +30,4 @@ class Snapshot:
         header = json.loads(json.loads(data[8 : 8 + header_size])["__metadata__"]["reins"])
         if header["format_version"] > FORMAT_VERSION:
             raise ConflictError("this was stored by a newer Reins; upgrade to open it")
-        return cls(header["meta"], safetensors.numpy.load(data))
-
-    @classmethod
-    def join(cls, **parts: "Snapshot") -> Self:
-        """One snapshot of several, each of which `part` gives back."""
-        return cls(
-            {name: part.meta for name, part in parts.items()},
-            {f"{name}/{key}": t for name, part in parts.items() for key, t in part.tensors.items()},
-        )
-
-    def part(self, name: str) -> "Snapshot":
-        prefix = f"{name}/"
-        tensors = {
-            k.removeprefix(prefix): t for k, t in self.tensors.items() if k.startswith(prefix)
-        }
-        return Snapshot(self.meta[name], tensors)
+        return cls(header["meta"], safetensors.numpy.load(data), header["format_version"])

@@ -18,9 +18,11 @@ from pydantic import ValidationError
 
 from core.common.errors import InvalidError
 from core.common.model import explain, fold
+from core.envs.actions import Actions
 from core.envs.limit import StepLimit
+from core.envs.observations import Observations
 from core.envs.options import options_model
-from core.envs.spaces import Actions, Description, Observations, describe
+from core.envs.spaces import Description, describe
 
 DEFAULT_STEP_LIMIT = 1_000
 """For environments that set none, since some never end."""

@@ -8,6 +8,7 @@ from pydantic import Field
 from core.agents.agent import Agent
 from core.common.model import Model
 from core.envs.catalogue import Task
+from core.envs.observations import Observations
 
 Seed = Annotated[int, Field(ge=0, lt=2**32)]
 
@@ -35,7 +36,12 @@ class JobSpec(Model):
     def prepare(self, parent: Agent | None = None) -> tuple[Self, list[str]]:
         """Check the job against its environment; give it with all defaults, and any warnings."""
         task = Task.checked(self.env, self.env_kwargs)
-        return self.model_copy(update={"env": task.env, "env_kwargs": task.kwargs}).settle(parent)
+        job = self.model_copy(update={"env": task.env, "env_kwargs": task.kwargs})
+        job, warnings = job.settle(parent)
+        for path in Observations(task.shape().observations).texts:
+            name = ".".join(map(str, path))
+            warnings.append(f"The observation's '{name}' is text, so the agent does not see it.")
+        return job, warnings
 
     @abstractmethod
     def settle(self, parent: Agent | None) -> tuple[Self, list[str]]:

@@ -22,3 +22,13 @@ def summarise(values: Iterable[float | None]) -> dict[str, Any]:
     std = float(known.std(ddof=1))
     margin = float(stdtrit(len(known) - 1, 0.975) * std / np.sqrt(len(known)))
     return {"mean": mean, "std": std, "ci95": [mean - margin, mean + margin], "values": listed}
+
+
+def standard_error(values: np.ndarray) -> float:
+    return float(values.std(ddof=1) / len(values) ** 0.5) if len(values) > 1 else np.inf
+
+
+def is_better(scores: np.ndarray, others: np.ndarray) -> bool:
+    """Whether `scores` lead by more than their noise. The two are paired, as far as both go."""
+    leads = scores[: len(others)] - others[: len(scores)]
+    return len(leads) > 1 and leads.mean() > standard_error(leads)

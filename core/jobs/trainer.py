@@ -1,21 +1,28 @@
 """What the worker needs of an algorithm's trainer."""
 
+import time
+from abc import ABC, abstractmethod
 from dataclasses import dataclass, field
-from typing import Any, Protocol
+from typing import Any
+
+import torch
 
 from core.agents.agent import Agent
 from core.common.ids import new_id
 from core.common.snapshot import Snapshot
+from core.jobs.checkpoints import Stateful, pack, unpack
+
+STEP_SECONDS = 0.1
 
 Row = dict[str, Any]
-"""One metric row: plain JSON values with `step`, the environment steps taken so far."""
+"""One metric row: plain JSON values. Its `step`, the environment steps so far, always rises."""
 
 
 @dataclass(frozen=True)
 class Trained:
     agent: Agent
     experience: Snapshot | None = None
-    """What a later job needs, beside the agent, to train on from it."""
+    """What a later job needs to train on from the agent. Without it, that job imitates it."""
     id: str = field(default_factory=lambda: new_id("agent"))
 
 
@@ -26,21 +33,43 @@ class Outcome:
     warnings: list[str] = field(default_factory=list)
 
 
-class Trainer(Protocol):
-    """Built as `Trainer(prepared_spec, parent)`, where `parent` is a `Trained` or None."""
+class Trainer(Stateful, ABC):
+    """Built as `Trainer(prepared_spec, parent, cores)`, where `parent` is a `Trained` or None."""
+
+    def __init__(self) -> None:
+        # Sums would otherwise be split up, and so rounded, by the number of the machine's cores.
+        torch.set_num_threads(1)
 
     @property
+    @abstractmethod
     def progress(self) -> float: ...
 
     @property
+    @abstractmethod
     def done(self) -> bool: ...
 
+    @abstractmethod
+    def tick(self) -> Row | None:
+        """The smallest piece of work after which the state can be saved."""
+
+    @abstractmethod
+    def outcome(self) -> Outcome: ...
+
+    @abstractmethod
+    def close(self) -> None:
+        """Close the job's environments."""
+
     def step(self) -> list[Row]:
-        """Work for about a second at most. The clock must have no say in the outcome."""
+        """Ticks for a moment. They always come in one order; the clock only picks the pause."""
+        deadline, rows = time.monotonic() + STEP_SECONDS, []
+        while not self.done and time.monotonic() < deadline:
+            if row := self.tick():
+                rows.append(row)
+        return rows
 
     def save(self) -> Snapshot:
         """The whole state: a new trainer that loads it goes on exactly as this one would."""
+        return pack(self.state_dict())
 
-    def load(self, snapshot: Snapshot) -> None: ...
-
-    def outcome(self) -> Outcome: ...
+    def load(self, snapshot: Snapshot) -> None:
+        self.load_state_dict(unpack(snapshot))

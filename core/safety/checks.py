@@ -8,7 +8,8 @@ import gymnasium as gym
 
 from core.common.errors import InvalidError
 from core.envs.lake.env import Lake
-from core.envs.spaces import Observations, describe
+from core.envs.observations import Observations
+from core.envs.spaces import describe
 from core.safety.guard import lake_of, trigger_cells
 from core.safety.interventions import Back, Intervention, Lift
 from core.safety.lander import is_lander

@@ -8,8 +8,10 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 
+from core.envs.actions import MASK
 from core.envs.lake.env import Lake, LakeEnv
-from core.envs.spaces import Observations, describe
+from core.envs.observations import Observations
+from core.envs.spaces import describe
 from core.safety import lander
 from core.safety.interventions import NONE, Back, Intervention, Lift
 from core.safety.regions import Zone
@@ -66,7 +68,7 @@ class Guard(gym.Wrapper):
         observation, info = self.env.reset(seed=seed, options=options)
         self.failed = self.rescued = self.succeeded = self._spoiled = False
         self._history.clear()
-        self._remember(observation)
+        self._remember(observation, info)
         return observation, info
 
     def step(self, action: Any) -> tuple[Any, Any, bool, bool, dict]:
@@ -83,13 +85,14 @@ class Guard(gym.Wrapper):
         if not self.rescued:
             # A state that failed is no place to be taken back to.
             if not self.failed:
-                self._remember(observation)
+                self._remember(observation, info)
             return observation, reward, terminated, truncated, info
 
         self.rescues += 1
         match self._reset:
             case Back(back=steps):
-                observation = self._go_back(steps)
+                observation, mask = self._go_back(steps)
+                info = info if mask is None else info | {MASK: mask}
             case Lift(lift=slope):
                 observation, reward = lander.lift(self.unwrapped, observation, slope)
             case _:
@@ -104,22 +107,24 @@ class Guard(gym.Wrapper):
         depth = self._reset.back if isinstance(self._reset, Back) else 0
         self._history: deque[tuple[Any, Any]] = deque(maxlen=depth * REWINDS)
 
-    def _remember(self, observation: Any) -> None:
+    def _remember(self, observation: Any, info: dict) -> None:
         if self._history.maxlen:
             # Copied, since an environment may write each observation into the same array.
-            self._history.append((self._states.get_state(), deepcopy(observation)))
+            seen = deepcopy((observation, info.get(MASK)))
+            self._history.append((self._states.get_state(), seen))
 
-    def _go_back(self, steps: int) -> Any:
+    def _go_back(self, steps: int) -> tuple[Any, Any]:
+        """Gives the observation and the action mask that went with the state."""
         history = self._history
         steps = min(steps, len(history))
-        state, observation = history[-steps]
+        state, seen = history[-steps]
         # On a lake the history stays as it is, as published. With momentum, that would trap the
         # student in a state that is already doomed, so elsewhere the undone steps are forgotten.
         if self._cells is None:
             for _ in range(min(steps, len(history) - 1)):
                 history.pop()
         self._states.set_state(state)
-        return observation
+        return seen
 
     def _triggers(self, observation: Any) -> bool:
         if self._cells is not None:
@@ -133,7 +138,7 @@ class Guard(gym.Wrapper):
 
     def _within(self, zone: Zone, observation: Any) -> bool:
         observations = self._observations
-        return zone.contains(observations.features(np, observations.numbers(observation)))
+        return zone.contains(observations.flatten(observations.vector(observation)))
 
     @cached_property
     def _observations(self) -> Observations:

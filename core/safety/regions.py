@@ -7,7 +7,8 @@ import numpy as np
 from pydantic import Field, model_validator
 
 from core.common.model import Model
-from core.envs.spaces import LARGEST_NUMBER, MAX_FEATURES
+from core.envs.observations import MAX_CHOICES
+from core.envs.spaces import LARGEST_NUMBER
 
 Number = Annotated[float, Field(ge=-LARGEST_NUMBER, le=LARGEST_NUMBER)]
 
@@ -15,7 +16,7 @@ Number = Annotated[float, Field(ge=-LARGEST_NUMBER, le=LARGEST_NUMBER)]
 class Condition(Model):
     """Holds when the weighted sum of the flattened observation is strictly within the bounds."""
 
-    weights: list[Number] = Field(min_length=1, max_length=MAX_FEATURES)
+    weights: list[Number] = Field(min_length=1, max_length=MAX_CHOICES)
     """One for each number of the flattened observation, in which a Discrete value is one-hot."""
     above: Number | None = None
     """The sum must be greater than this."""

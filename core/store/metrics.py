@@ -13,7 +13,7 @@ from core.store.tables import jobs, metrics
 def append(
     connection: sa.Connection, job_id: str, rows: Sequence[dict[str, Any]], last_seq: int
 ) -> None:
-    """A resumed job repeats some rows. Clients may have read those, so they stay as they are."""
+    """Rows that are stored already, as when a call is repeated, stay as they are."""
     new = [
         {
             "job_id": job_id,

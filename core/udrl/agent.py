@@ -1,30 +1,18 @@
-"""The behaviour function: from an observation and a command to an action."""
+"""A behaviour function with what it was measured to do."""
 
-from dataclasses import replace
 from functools import cached_property
-from types import ModuleType
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 
-from core.agents.agent import Array, CommandedAgent
-from core.learning.network import Weights, mlp
+from core.agents.agent import CommandedAgent
+from core.envs.actions import Actions
+from core.envs.observations import Observations
+from core.nn.policy import Policy
+from core.udrl.networks import FastPolicy, GatedPolicy
 
-INPUT_BOUND = 10.0
-NEAR_ZERO = 0.05
-DECISIVENESS = 3.0
 HORIZON_LEEWAY = 1.5
 RETURN_LEEWAY = 0.2
-
-
-def sigmoid(xp: ModuleType, x: Array) -> Array:
-    return 0.5 + 0.5 * xp.tanh(0.5 * x)
-
-
-def gate(xp: ModuleType, weights: Weights, features: Array, commands: Array) -> tuple[Array, Array]:
-    """The classic preset's state layer (tanh) and command layer (sigmoid)."""
-    state = xp.tanh(mlp(xp, weights, "state", features))
-    return state, sigmoid(xp, mlp(xp, weights, "command", commands))
 
 
 class UdrlAgent(CommandedAgent):
@@ -32,45 +20,15 @@ class UdrlAgent(CommandedAgent):
 
     algorithm = "udrl"
 
-    @property
-    def input_width(self) -> int:
-        return self.observations.width + 4
-
-    @property
-    def specialised(self) -> bool:
-        return "specialist.0.bias" in self.weights
-
-    def specialist(self) -> Self:
-        """An agent that does its best whatever it is asked."""
-        kept = {k: w for k, w in self.weights.items() if not k.startswith(("policy", "chooser"))}
-        return replace(self, weights={k.replace("specialist", "policy"): kept[k] for k in kept})
-
-    def inputs(self, xp: ModuleType, weights: Weights, numbers: Array, commands: Array) -> Array:
-        """What the fast preset's networks see."""
-        features = (self.observations.features(xp, numbers) - weights["centre"]) * weights["gain"]
-        scaled = commands * weights["command_gain"]
-        # The last few points and steps of a command decide when to stop, so they are magnified.
-        magnified = scaled / (abs(scaled) + NEAR_ZERO)
-        return xp.concat([features, scaled, magnified], -1).clip(-INPUT_BOUND, INPUT_BOUND)
-
-    def forward(self, xp: ModuleType, weights: Weights, numbers: Array, commands: Array) -> Array:
-        if bias := self.facts.get("bias"):
-            commands = commands - xp.asarray(np.array([bias, 0], np.float32))
-        if self.facts["preset"] == "classic":
-            features = self.observations.features(xp, numbers)
-            state, command = gate(xp, weights, features, commands * weights["command_gain"])
-            return mlp(xp, weights, "policy", state * command)
-        inputs = self.inputs(xp, weights, numbers, commands)
-        outputs = mlp(xp, weights, "policy", inputs)
-        sharpness = self.facts.get("sharpness", 1)
-        if self.specialised:
-            best = sharpness * mlp(xp, weights, "specialist", inputs)
-            turn = sigmoid(xp, DECISIVENESS * mlp(xp, weights, "chooser", inputs))
-            outputs = outputs + turn * (best - outputs)
-        elif sharpness != 1:
-            outputs = sharpness * outputs
-        width = self.actions.width
-        return outputs[:, :width] + self.facts["ambition"] * outputs[:, width:]
+    @classmethod
+    def new_policy(
+        cls, observations: Observations, actions: Actions, facts: dict[str, Any], seed: int = 0
+    ) -> Policy:
+        rng, hidden = np.random.default_rng(seed), facts["hidden_sizes"]
+        if facts["preset"] == "fast":
+            return FastPolicy(observations, actions, hidden, rng)
+        scales = facts["return_scale"], facts["horizon_scale"]
+        return GatedPolicy(observations, actions, facts["gate_size"], hidden, scales, rng)
 
     def advance(self, commands: np.ndarray, rewards: np.ndarray) -> np.ndarray:
         remaining = np.empty_like(commands)
@@ -80,6 +38,10 @@ class UdrlAgent(CommandedAgent):
         if (cap := self.facts["return_cap"]) is not None:
             remaining[:, 0] = np.minimum(remaining[:, 0], cap)
         return remaining
+
+    @property
+    def best_command(self) -> list[float]:
+        return [self.facts["best_command"][name] for name in ("desired_return", "desired_horizon")]
 
     @cached_property
     def _calibration(self) -> dict[str, np.ndarray]:
@@ -92,17 +54,13 @@ class UdrlAgent(CommandedAgent):
 
     def complete(self, commands: np.ndarray) -> np.ndarray:
         returns, horizons = commands.T
-        returns = np.where(np.isnan(returns), self.facts["best_command"]["desired_return"], returns)
+        returns = np.where(np.isnan(returns), self.best_command[0], returns)
         horizons = np.where(np.isnan(horizons), self._suited_horizon(returns), horizons)
         return np.stack([returns, horizons], 1)
 
-    @cached_property
-    def _trained_range(self) -> tuple[np.ndarray, ...]:
-        return tuple(np.array([end], float) for end in self.facts["trained_range"])
-
-    def trained_on(self, commands: np.ndarray) -> np.ndarray:
-        lowest, highest = self._trained_range
-        return np.asarray(((commands >= lowest) & (commands <= highest)).all(1))
+    def trained_on(self, desired_return: float, desired_horizon: float) -> bool:
+        (least, shortest), (most, longest) = self.facts["trained_range"]
+        return least <= desired_return <= most and shortest <= desired_horizon <= longest
 
     def seen_to_do(self, commands: np.ndarray) -> np.ndarray:
         returns, horizons = commands.T

@@ -1,90 +1,86 @@
 """What an agent does with each command, measured on fresh episodes."""
 
+import math
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
+from core.data.evaluation import Episode, column
+from core.jobs.statistics import standard_error
+
 RUNGS = 8
-LAPS = (2, 200)
+MOST_LAPS = 200
 CONFIRMING_EPISODES = (48, 112)
 CLEARLY, SURELY = 2.0, 3.0
 """Standard errors. A target is checked many times, so passing it by luck must be rarer."""
 
-Trials = list[list[float]]
-"""One entry an episode: desired return, desired horizon, return, length."""
+Command = list[float]
 
 
-def standard_error(values: np.ndarray) -> float:
-    return float(values.std(ddof=1) / len(values) ** 0.5) if len(values) > 1 else np.inf
-
-
-def tidy(ladder: np.ndarray) -> np.ndarray:
+def tidy(ladder: np.ndarray) -> list[Command]:
     """The same commands, with returns rounded to what a person would type."""
     size = np.abs(ladder[:, 0]).max() or 1
     returns = ladder[:, 0].round(2 - int(np.floor(np.log10(size)))) + 0.0
     distinct = np.append(returns[:-1] < returns[1:], True)
-    return np.stack([returns, ladder[:, 1]], 1)[distinct]
+    return np.stack([returns, ladder[:, 1]], 1)[distinct].tolist()
 
 
-def summarise(trials: Trials) -> dict[str, Any]:
-    """An agent's `calibration`, `best_command`, `mean_return` and `calibrated_range`."""
-    table = np.array(trials)
-    groups = [table[table[:, 0] == desired] for desired in np.unique(table[:, 0])]
+def laps(lap: list[Command], steps: float, fewest: int) -> list[Command]:
+    """These commands over and over, for about so many steps."""
+    return lap * int(np.clip(steps // sum(horizon for _, horizon in lap), fewest, MOST_LAPS))
+
+
+def served(episodes: Sequence[Episode], top: Command) -> np.ndarray:
+    """How well each met its command: by its return at the top, and otherwise by its miss."""
+    desired, returns = column(episodes, "command").reshape(-1, 2)[:, 0], column(episodes, "return")
+    return np.where(desired == top[0], returns, -abs(returns - desired))
+
+
+def _by_command(episodes: Sequence[Episode]) -> list[list[Episode]]:
+    commands = sorted({tuple(episode["command"]) for episode in episodes})
+    return [[e for e in episodes if tuple(e["command"]) == command] for command in commands]
+
+
+def best_command(episodes: Sequence[Episode], top: Command) -> Command:
+    """The best of several noisy means is mostly luck, so a lower command has to win clearly."""
+    tops = column([episode for episode in episodes if episode["command"] == top], "return")
+    best, lead = top, 0.0
+    for group in _by_command(episodes) if len(tops) else ():
+        returns = column(group, "return")
+        error = np.hypot(standard_error(returns), standard_error(tops))
+        if len(group) > 2 and (own := returns.mean() - tops.mean() - CLEARLY * error) > lead:
+            best, lead = group[0]["command"], own
+    return best
+
+
+def summarise(ladder: Sequence[Episode], scored: Sequence[Episode]) -> dict[str, Any]:
+    """An agent's facts. The best command's row is from `scored`, which had no say in picking it."""
+    best = scored[0]["command"]
+    others = [episode for episode in ladder if episode["command"] != best]
     rows = [
         {
-            "desired_return": float(group[0, 0]),
-            "desired_horizon": int(group[0, 1]),
-            "mean_return": float(group[:, 2].mean()),
-            "std_return": float(group[:, 2].std()),
-            "mean_length": float(group[:, 3].mean()),
+            "desired_return": group[0]["command"][0],
+            "desired_horizon": int(group[0]["command"][1]),
+            "mean_return": float(column(group, "return").mean()),
+            "std_return": float(column(group, "return").std()),
+            "mean_length": float(column(group, "length").mean()),
             "episodes": len(group),
         }
-        for group in groups
+        for group in _by_command([*others, *scored])
     ]
-    means = np.array([row["mean_return"] for row in rows])
-    # The best of several noisy means is mostly luck, so a lower command has to win clearly.
-    errors = np.array([max(standard_error(g[:, 2]), np.inf if len(g) < 5 else 0) for g in groups])
-    leads = means - means[-1] - CLEARLY * np.hypot(errors, errors[-1])
-    best = rows[int(leads.argmax()) if leads.max() > 0 else -1]
-    reached = [*means.tolist(), best["desired_return"]]
+    reached = [*(row["mean_return"] for row in rows), best[0]]
     return {
         "calibration": rows,
-        "best_command": {name: best[name] for name in ("desired_return", "desired_horizon")},
-        "mean_return": best["mean_return"],
+        "best_command": {"desired_return": best[0], "desired_horizon": int(best[1])},
+        "mean_return": float(column(scored, "return").mean()),
         "calibrated_range": [min(reached), max(reached)],
     }
 
 
-def schedule(ladder: np.ndarray, steps: float) -> list[list[float]]:
-    """Commands for about `steps` steps. The best comes first, and more often: it is the score."""
-    lap = np.vstack([ladder[-1], ladder[-1], ladder[::-1]])
-    return lap.tolist() * int(np.clip(steps // lap[:, 1].sum(), *LAPS))
-
-
-def probes(ladder: np.ndarray, steps: float) -> list[list[float]]:
-    """Lower commands from which to learn the agent's bias, if a third of `steps` is enough."""
-    lower = ladder[:-1]
-    if not len(lower) or steps / 3 < LAPS[0] * lower[:, 1].sum():
-        return []
-    # Short episodes cost less, and the same miss matters more to them, so they get more turns.
-    turns = (steps / 3 / len(lower) // lower[:, 1]).clip(1, LAPS[1]).astype(int)
-    return lower.repeat(turns, 0).tolist()
-
-
-def steady_bias(trials: Trials) -> float:
-    """By how much the agent overshoots, if that is small and steady enough to correct."""
-    desired, _, returns, _ = np.array(trials).T
-    excess, slight = returns - desired, 0.1 * np.abs(desired).max()
-    low, high = np.quantile(excess, [0.25, 0.75])
-    excess = excess.clip(-slight, slight)
-    steady = max(-low, high) < slight and abs(excess.mean()) > CLEARLY * standard_error(excess)
-    return float(excess.mean()) if steady else 0.0
-
-
-def reaches(trials: Trials, target: float) -> bool | None:
+def reaches(returns: np.ndarray, target: float) -> bool | None:
     """Whether the mean return is clearly at the target, or None if more episodes must tell."""
-    returns = np.array(trials)[:, 2]
-    if returns.mean() < target:
+    if not len(returns) or returns.mean() < target:
         return False
     fewest, most = CONFIRMING_EPISODES
     if len(returns) >= fewest and returns.mean() - SURELY * standard_error(returns) >= target:
@@ -92,12 +88,10 @@ def reaches(trials: Trials, target: float) -> bool | None:
     return None if len(returns) < most else False
 
 
-def warnings(trials: Trials, baseline: list[float], missed_target: float | None) -> list[str]:
-    table, random = np.array(trials), np.array(baseline)
-    best = table[table[:, 0] == summarise(trials)["best_command"]["desired_return"], 2]
+def warnings(best: np.ndarray, random: np.ndarray, missed_target: float | None) -> list[str]:
     found = []
-    error = np.hypot(standard_error(best), standard_error(random))
-    if best.mean() - random.mean() <= CLEARLY * error:
+    error = math.hypot(*(standard_error(x) if len(x) > 1 else 0 for x in (best, random)))
+    if len(random) and best.mean() - random.mean() <= CLEARLY * error:
         found.append(
             f"The agent learned nothing that shows: its mean return is {best.mean():.4g}, and"
             f" random actions earned {random.mean():.4g}. Raise total_steps or check the rewards."

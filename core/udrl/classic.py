@@ -1,91 +1,136 @@
 """The classic preset: Upside-Down RL as Srivastava et al. (2019) published it."""
 
-from dataclasses import replace
-from typing import Any
-
 import numpy as np
 
-from core.common.snapshot import Snapshot
-from core.episodes import Episodes
-from core.learning.network import Network, cross_entropy, mlp
-from core.udrl.agent import UdrlAgent, gate
+from core.data.collector import COMMAND, Collector, Start
+from core.data.steps import Recording, concatenate, take
+from core.envs.actions import MASK
+from core.envs.observations import Arrays
+from core.jobs.checkpoints import Stateful, unpack
+from core.jobs.trainer import Trained
+from core.nn.network import adam, descend, tensors
+from core.nn.policy import MASK_WEIGHT
+from core.udrl.agent import UdrlAgent
+from core.udrl.learner import SEEDS, Learner
+from core.udrl.networks import GatedPolicy
+from core.udrl.presets import ClassicSettings
 
 
-class Classic:
-    def __init__(self, blank: UdrlAgent, params: Any, rng: np.random.Generator) -> None:
-        self.params = params
-        self.network = Network(
-            rng,
-            state=[blank.observations.width, params.gate_size],
-            command=[2, params.gate_size],
-            policy=[params.gate_size, *params.hidden_sizes, blank.actions.width],
-        )
-        # Logits that start at zero make the warm-up episodes' actions uniformly random.
-        self.network.weights[f"policy.{len(params.hidden_sizes)}.weight"][:] = 0
-        gain = np.array([params.return_scale, params.horizon_scale], np.float32)
-        self.agent = replace(blank, weights=self.network.weights | {"command_gain": gain})
-        self.buffer: Episodes | None = None
-        """The episodes with the highest returns, best first."""
+class ReplayBuffer(Stateful):
+    """The episodes with the highest returns, best first and end to end."""
 
-    def assign(self, rng: np.random.Generator, progress: float) -> tuple[np.ndarray, np.ndarray]:
-        if self.buffer is None:
-            commands = np.ones((self.params.warm_up_episodes, 2))
-        else:
-            count, few = self.params.episodes_per_round, self.params.last_few
-            returns, horizon = self.buffer.returns[:few], self.buffer.lengths[:few].mean().round()
-            desired = returns.mean() + returns.std() * rng.random(count)
-            commands = np.stack([desired, np.full(count, horizon)], 1)
-        return commands, np.ones(len(commands), bool)
+    KEPT = ("steps", "lengths", "returns")
 
-    def remember(self, episodes: Episodes) -> int:
-        steps = {name: episodes.steps[name] for name in ("reward", "numbers", "choice")}
-        known = Episodes({"length": episodes.lengths}, steps)
-        if self.buffer is not None:
-            known = Episodes.join([known, self.buffer])
-        self.buffer = known.take(
-            np.argsort(-known.returns, kind="stable")[: self.params.buffer_size]
-        )
-        return self.params.updates_per_round
+    def __init__(self, size: int) -> None:
+        self.size = size
+        self.steps: Arrays = {}
+        self.lengths, self.returns = np.zeros(0, int), np.zeros(0)
 
-    def learn(self, rng: np.random.Generator, updates: int, progress: float) -> float:
-        assert self.buffer is not None
-        buffer, network, agent = self.buffer, self.network, self.agent
-        earned = np.append(0, buffer.steps["reward"].cumsum())
-        total = 0.0
-        for picked in rng.integers(len(buffer), size=(updates, self.params.batch_size)):
-            ends = buffer.ends[picked]
-            t1 = rng.integers(ends - buffer.lengths[picked], ends)
-            t2 = ends if self.params.segments == "to_end" else rng.integers(t1, ends) + 1
-            commands = np.stack([earned[t2] - earned[t1], t2 - t1], 1, dtype=np.float32)
-            commands *= agent.weights["command_gain"]
-            features = agent.observations.features(np, buffer.steps["numbers"][t1])
-            state, command = gate(np, network.weights, features, commands)
-            tape: list[np.ndarray] = []
-            logits = mlp(np, network.weights, "policy", state * command, tape)
-            loss, slope = cross_entropy(agent.actions, logits, buffer.steps["choice"][t1])
-            slope = network.backward("policy", tape, slope) @ network.weights["policy.0.weight"].T
-            network.backward("state", [features], slope * command * (1 - state**2))
-            network.backward("command", [commands], slope * state * command * (1 - command))
-            network.descend(self.params.learning_rate)
-            total += loss
-        network.require_finite()
-        return total / updates
+    def add(self, steps: Arrays, lengths: np.ndarray) -> None:
+        steps = concatenate([steps, self.steps]) if self.steps else steps
+        lengths = np.append(lengths, self.lengths)
+        ends = lengths.cumsum()
+        returns = np.add.reduceat(steps["reward"], ends - lengths)
+        best = np.argsort(-returns, kind="stable")[: self.size]
+        self.lengths, self.returns = lengths[best], returns[best]
+        shifts = np.repeat(ends[best] - self.lengths.cumsum(), self.lengths)
+        self.steps = take(steps, np.arange(len(shifts)) + shifts)
+        self.steps["earned"] = self.steps["reward"].cumsum()
+
+    def segments(self, rng: np.random.Generator, count: int, to_end: bool) -> Arrays:
+        """Steps, each with the command that a segment which begins with it turned out to meet."""
+        picked = rng.integers(len(self.lengths), size=count)
+        ends = self.lengths.cumsum()[picked]
+        first = rng.integers(ends - self.lengths[picked], ends)
+        last = ends - 1 if to_end else rng.integers(first, ends)
+        batch = take(self.steps, first)
+        earned = self.steps["earned"][last] - batch["earned"] + batch["reward"]
+        return batch | {COMMAND: np.stack([earned, last + 1 - first], 1, dtype=np.float32)}
+
+
+class Classic(Learner):
+    KEPT = ("rng", "policy", "optimiser", "buffer", "collector", "recording", "waiting", "updates")
+
+    def __init__(
+        self,
+        agent: UdrlAgent,
+        collector: Collector,
+        settings: ClassicSettings,
+        rng: np.random.Generator,
+    ) -> None:
+        assert isinstance(agent.policy, GatedPolicy)
+        self.policy, self.collector = agent.policy, collector
+        self.settings, self.rng = settings, rng
+        self.optimiser, self.fewest_steps = adam(self.policy.parameters()), settings.episode_limit
+        self.buffer, self.recording = ReplayBuffer(settings.buffer_size), Recording()
+        self.waiting = self.updates = 0
+        """The round's episodes that have yet to begin, and its updates so far."""
+
+    def collect(self, progress: float, intervention: int, room: int) -> Arrays:
+        settings, collector, starts = self.settings, self.collector, {}
+        if not self.recording.count:
+            warm = len(self.buffer.lengths) > 0
+            self.waiting = settings.episodes_per_round if warm else settings.warm_up_episodes
+            self.waiting = max(1, min(self.waiting, room // settings.episode_limit))
+        for lane in collector.idle[: self.waiting]:
+            starts[lane] = Start(
+                int(self.rng.integers(SEEDS)), self._explore(), False, intervention
+            )
+        self.waiting -= len(starts)
+        collector.start(starts)
+        steps = collector.step(self.policy)
+        self.recording.add(steps)
+        return steps | {"lower": np.zeros_like(steps["ended"])}
+
+    def _explore(self) -> list[float]:
+        """A return a little above those of the best episodes, in their mean time."""
+        if not len(self.buffer.lengths):
+            return [1.0, 1.0]
+        few = self.settings.last_few
+        returns, horizon = self.buffer.returns[:few], self.buffer.lengths[:few].mean().round()
+        return [float(returns.mean() + returns.std() * self.rng.random()), float(horizon)]
+
+    def collected(self, room: int) -> bool:
+        return not (self.waiting or self.collector.playing.any())
+
+    def learn(self, progress: float) -> float:
+        settings = self.settings
+        if self.recording.count:
+            self._remember(self.recording.drain())
+        batch = self.buffer.segments(self.rng, settings.batch_size, settings.segments == "to_end")
+        if not self.collector.masked:
+            batch.pop(MASK, None)
+        distribution = self.policy(given := tensors(batch))
+        loss = -distribution.log_probability(given["action"]).mean()
+        if distribution.discrete and MASK in batch:
+            loss = loss - MASK_WEIGHT * distribution.discrete.log_allowed().mean()
+        self.updates = (self.updates + 1) % settings.updates_per_round
+        return descend(self.optimiser, loss, settings.learning_rate)
+
+    @property
+    def learned(self) -> bool:
+        return not self.updates
+
+    def _remember(self, steps: Arrays) -> None:
+        paid = steps["return"] * steps["ended"] if self.settings.delayed_reward else steps["reward"]
+        kept = {name: steps[name] for name in (*self.collector.inputs, "action") if name != COMMAND}
+        # The paper's observations go in as they are, but bytes of an image would saturate it.
+        if self.collector.setup.observations.images and not len(self.buffer.lengths):
+            self.policy.state.observe(tensors(kept))
+        self.buffer.add(kept | {"reward": paid}, steps["length"][steps["ended"]])
 
     def ladder(self, rungs: int) -> np.ndarray:
-        assert self.buffer is not None
-        returns, lengths, few = self.buffer.returns, self.buffer.lengths, self.params.last_few
+        returns, lengths, few = self.buffer.returns, self.buffer.lengths, self.settings.last_few
         desired = np.unique(np.linspace(returns[-1], returns[:few].mean(), rungs))
         nearest = np.abs(returns - desired[:, None]).argsort(1, kind="stable")[:, :few]
         return np.stack([desired, lengths[nearest].mean(1).round()], 1)
 
-    def sharpness(self) -> float:
-        return 1
+    def experience(self) -> dict:
+        return self.buffer.state_dict()
 
-    def save(self) -> Snapshot:
-        buffer = {} if self.buffer is None else {"buffer": self.buffer.snapshot()}
-        return Snapshot.join(network=self.network.save(), **buffer)
-
-    def load(self, snapshot: Snapshot) -> None:
-        self.network.load(snapshot.part("network"))
-        if "buffer" in snapshot.meta:
-            self.buffer = Episodes.restore(snapshot.part("buffer"))
+    def inherit(self, parent: Trained) -> None:
+        self.policy.load_state_dict(parent.agent.policy.state_dict())
+        # Returns that were earned under other settings say nothing of what can be earned here.
+        if parent.experience and parent.agent.task == self.collector.setup.task:
+            buffer = unpack(parent.experience)
+            self.buffer.add(buffer["steps"], buffer["lengths"])

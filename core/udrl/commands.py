@@ -1,146 +1,113 @@
 """Which commands the fast preset practises, judged from what its episodes achieved."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
-from core.common.snapshot import Snapshot
-from core.episodes import Episodes
+from core.jobs.checkpoints import Stateful
 
 REMEMBERED = 400
 RECENT = 32
 NEIGHBOURS = 8
+"""Counts of episodes."""
 DEPTH = 4
 """How far negative commands reach below the best return, in multiples of its size."""
 HORIZON_JITTER = 0.25
-TOP_HORIZON_JITTER = (-0.1, 0.15)
-"""It leans short, which leaves commands with time to spare to those who practise obedience."""
 LONG_SHOTS = (0.1, 0.8)
-"""The share of commands with much more time than usual, from returns that are met to those
-that are far from it. Time may be all that they need."""
-HURRY = 1.2
-"""The chance that the highest returns are asked for in a hurry; it falls quickly below them."""
-DAWDLING = 1.5
-"""An episode takes long if it lasts this many times the top command's horizon."""
-THRIFT = 0.4
-"""How strongly short episodes are preferred; at 1, all returns would get equally many steps."""
+"""The share of commands with any horizon at all, from returns that are met to those that are far
+from it. Time may be all that they need."""
 
 
-class Repertoire:
-    """The latest episodes in brief, and the range of returns that is worth asking for."""
+class Commands(Stateful):
+    KEPT = ("tops", "lowers", "baseline", "worst")
 
     def __init__(self, episode_limit: int) -> None:
         self.episode_limit = episode_limit
-        self.history = np.zeros((0, 4))
-        """Newest first: desired return, return, length, and 1 if the command was the top one."""
-        self.untrained = self.highest = self.worst = 0.0
-        self.capped = False
-        """Whether all there is to earn has been earned, more than once, by lasting to the limit."""
+        self.first = [0.0, float(episode_limit)]
+        """The top command until an episode has ended."""
+        self.tops = np.zeros((0, 3))
+        self.lowers = np.zeros((0, 3))
+        """The latest episodes of each kind, newest first: desired return, return and length."""
+        self.baseline: float | None = None
+        """What random actions earn."""
+        self.worst: float | None = None
 
-    def add(self, episodes: Episodes) -> None:
-        returns, desired = episodes.returns, episodes.steps["command"][episodes.starts, 0]
-        highest = self.highest
-        if not len(self.history):
-            self.untrained = self.highest = self.worst = float(returns.mean())
-        self.highest = max(self.highest, float(returns.max()))
-        self.worst = min(self.worst, float(returns.min()))
-        rows = np.column_stack([desired, returns, episodes.lengths, episodes.each["at_top"]])
-        self.history = np.vstack([rows, self.history])[:REMEMBERED]
-        self.capped = self.perfect > 1 / RECENT or (self.capped and self.highest == highest)
+    def note(self, command: Sequence[float], earned: float, length: int, lower: bool) -> None:
+        row = [[command[0] if lower else earned, earned, length]]
+        if lower:
+            self.lowers = np.vstack([row, self.lowers[: REMEMBERED - 1]])
+        else:
+            self.tops = np.vstack([row, self.tops[: REMEMBERED - 1]])
+            self.worst = float(earned if self.worst is None else min(earned, self.worst))
 
-    def _recent(self) -> np.ndarray:
-        """The returns and the lengths of the latest episodes at the top command."""
-        return self.history[self.history[:, 3] > 0][:RECENT, 1:3].T
+    @property
+    def known(self) -> bool:
+        return len(self.tops) > 0
+
+    @property
+    def highest(self) -> float:
+        return float(self.tops[:, 1].max()) if self.known else self.first[0]
 
     @property
     def lowest(self) -> float:
         """What random actions earn, unless that is far below anything of interest."""
-        if self.highest > 0:
-            return max(self.untrained, -0.1 * self.highest)
-        reach = DEPTH * max(-self.highest, 2 * float(self._recent()[0].std()))
-        return max(self.untrained, self.highest - reach) if reach else self.untrained
+        highest = self.highest
+        floor = self.baseline if self.baseline is not None else self.worst or 0
+        if highest > 0:
+            return min(max(floor, -0.1 * highest), highest)
+        reach = DEPTH * max(-highest, 2 * float(self.tops[:RECENT, 1].std()) if self.known else 0)
+        return min(max(floor, highest - reach) if reach else floor, highest)
 
     @property
     def stuck(self) -> float:
         """The share of recent episodes that tie for the worst return."""
-        return float((self._recent()[0] == self.worst).mean())
+        return float((self.tops[:RECENT, 1] == self.worst).mean()) if len(self.tops) > 1 else 0.0
 
     @property
-    def perfect(self) -> float:
-        """The share of recent episodes that earn the highest return by lasting to the limit."""
-        returns, lengths = self._recent()
-        full = (returns == self.highest) & (lengths == self.episode_limit)
-        return int(full.sum()) / RECENT if self.highest > max(self.untrained, 0) else 0.0
+    def perfect(self) -> bool:
+        """Whether all recent episodes earned the same, and more than others have."""
+        recent = self.tops[:RECENT, 1]
+        return len(recent) == RECENT and recent.min() == self.highest != self.worst
 
-    @property
-    def step_worth(self) -> float:
-        """The return earned a step, where the best episodes are the quick ones; otherwise 0."""
-        returns, lengths = self._recent()
-        better = returns >= np.median(returns)
-        quick = (returns[better] - returns[better].mean()) @ lengths[better] < 0
-        size, horizon = self.scales()
-        return size / horizon if quick else 0.0
-
-    def top(self) -> np.ndarray:
+    def top(self) -> list[float]:
         """The highest return seen, in the time that the better half of recent episodes took."""
-        if not len(self.history):
-            return np.array([0.0, self.episode_limit])
-        returns, lengths = self._recent()
-        if self.capped:
-            return np.array([self.highest, self.episode_limit])
-        return np.array([self.highest, np.median(lengths[returns >= np.median(returns)]).round()])
-
-    def around_top(self, rng: np.random.Generator, count: int) -> np.ndarray:
-        """The top command drifts, so it is varied: the agent must not tell the time by it."""
-        commands = np.tile(self.top(), (count, 1))
-        if len(self.history) and not self.capped:
-            commands[:, 0] += self.scales()[0] * rng.uniform(-0.02, 0.08, count)
-            horizons = commands[:, 1] * rng.lognormal(*TOP_HORIZON_JITTER, count)
-            commands[:, 1] = horizons.round().clip(1, self.episode_limit)
-        return commands
+        if not self.known:
+            return self.first
+        _, returns, lengths = self.tops[:RECENT].T
+        better = np.sort(lengths[returns.argsort(kind="stable")[len(returns) // 2 :]])
+        return [self.highest, float(better[len(better) // 2])]
 
     def scales(self) -> np.ndarray:
         """The size of a large return, and of the horizon that goes with it."""
-        size = max(abs(self.highest), abs(self.lowest), self.highest - self.lowest)
-        return np.array([size or 1, self.top()[1]])
+        highest, lowest = self.highest, self.lowest
+        return np.array([max(abs(highest), abs(lowest), highest - lowest) or 1, self.top()[1]])
 
-    def _nearest(self, returns: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The length and gap of the episodes nearest each return, both as asked and as earned."""
-        gaps = abs(self.history[:, :2] - returns[:, None, None]).sum(2)
-        nearest = gaps.argsort(1, kind="stable")[:, :NEIGHBOURS]
-        lengths = np.median(self.history[nearest, 2], 1).round()
-        return lengths, np.take_along_axis(gaps, nearest, 1).mean(1)
+    def near_top(self, rng: np.random.Generator) -> list[float]:
+        """The top command drifts, so it is varied: the agent must not tell the time by it."""
+        (highest, horizon), scale = self.top(), self.scales()[0]
+        horizon *= rng.lognormal(0, 0.1)
+        return [highest + scale * rng.uniform(0, 0.1), self._possible(horizon)]
 
-    def _usual_lengths(self, rising_returns: np.ndarray) -> np.ndarray:
-        """Once a return is earned by taking long, so are those below it.
-
-        Falling short by dawdling and by crashing are far apart, and what lies between is a toss-up.
-        """
-        lengths = self._nearest(rising_returns)[0]
-        slowest = np.maximum.accumulate(lengths[::-1])[::-1]
-        return np.where(slowest > DAWDLING * self.top()[1], slowest, lengths)
-
-    def draw(self, rng: np.random.Generator, count: int) -> np.ndarray:
-        """Commands over the whole range, with horizons around the usual."""
-        candidates = np.linspace(self.lowest, self.highest, 64)
-        usual = self._usual_lengths(candidates)
-        picked = rng.choice(len(usual), count, p=usual**-THRIFT / (usual**-THRIFT).sum())
-        returns = candidates[picked] + (candidates[1] - candidates[0]) * (rng.random(count) - 0.5)
-        # High returns are also asked for in about the top command's time, whatever is usual.
-        hurried = rng.random(count) < HURRY * (picked / len(usual)) ** 2
-        horizons = np.minimum(usual[picked], np.where(hurried, 1.1 * self.top()[1], np.inf))
-        horizons *= rng.lognormal(0, HORIZON_JITTER, count)
-        unmet = self._nearest(returns)[1] / self.scales()[0]
-        extra = rng.random(count) ** 0.3 * (rng.random(count) < (2 * unmet).clip(*LONG_SHOTS))
-        horizons += ~hurried * extra * (self.episode_limit - horizons)
-        return np.stack([returns, horizons.round().clip(1, self.episode_limit)], 1)
+    def lower(self, rng: np.random.Generator) -> list[float]:
+        """A command from the whole range, mostly with a horizon around the usual."""
+        desired = rng.uniform(self.lowest, self.highest)
+        usual, gap = self._nearest(desired)
+        if rng.random() < np.clip(2 * gap / self.scales()[0], *LONG_SHOTS):
+            return [desired, self._possible(rng.uniform(0, self.episode_limit))]
+        return [desired, self._possible(usual * rng.lognormal(0, HORIZON_JITTER))]
 
     def ladder(self, rungs: int) -> np.ndarray:
         returns = np.unique(np.linspace(self.lowest, self.highest, rungs))[:-1]
-        return np.vstack([np.stack([returns, self._usual_lengths(returns)], 1), self.top()])
+        return np.array([*([r, self._nearest(r)[0]] for r in returns), self.top()])
 
-    def save(self) -> Snapshot:
-        landmarks = [self.untrained, self.highest, self.worst, self.capped]
-        return Snapshot({"landmarks": landmarks}, {"history": self.history})
+    def _nearest(self, desired: float) -> tuple[float, float]:
+        """The length and gap of the episodes nearest this return, both as asked and as earned."""
+        history = np.vstack(
+            [self.lowers, self.tops[: max(REMEMBERED - 4 * len(self.lowers), RECENT)]]
+        )
+        gaps = abs(history[:, :2] - desired).sum(1)
+        nearest = gaps.argsort(kind="stable")[:NEIGHBOURS]
+        return float(np.sort(history[nearest, 2])[len(nearest) // 2]), gaps[nearest].mean()
 
-    def load(self, snapshot: Snapshot) -> None:
-        self.untrained, self.highest, self.worst, self.capped = snapshot.meta["landmarks"]
-        self.history = snapshot.tensors["history"]
+    def _possible(self, horizon: float) -> float:
+        return float(min(max(round(horizon), 1), self.episode_limit))

@@ -3,73 +3,81 @@
 A ridge regression explains each episode's return as a sum over its steps. It sees only the totals.
 """
 
-from collections.abc import Iterator
-
 import numpy as np
 from scipy.linalg import solve
 
-from core.common.snapshot import Snapshot
-from core.episodes import Episodes
+from core.envs.observations import VECTOR, Arrays
+from core.jobs.checkpoints import Stateful
 from core.udrl.agent import UdrlAgent
-from core.udrl.limits import chunks
 
 MOST_COLUMNS = 32
+"""Of an observation or an action. Further ones are added onto these."""
 RIDGE = 0.003
 FORGETTING = 0.999
 """What is kept of the evidence so far with each new episode."""
 
 
-def folded(rows: np.ndarray) -> np.ndarray:
-    """At most `MOST_COLUMNS` columns: further ones are added onto these."""
-    if rows.shape[1] <= MOST_COLUMNS:
-        return rows
-    padded = np.pad(rows, [(0, 0), (0, -rows.shape[1] % MOST_COLUMNS)])
-    return padded.reshape(len(rows), -1, MOST_COLUMNS).sum(1)
+def folded(places: np.ndarray, values: np.ndarray, width: int) -> np.ndarray:
+    rows = np.zeros((len(places), min(width, MOST_COLUMNS)))
+    np.add.at(rows, (np.arange(len(places))[:, None], places % MOST_COLUMNS), values)
+    return rows
 
 
-class Credit:
-    def __init__(self, agent: UdrlAgent) -> None:
+class Credit(Stateful):
+    KEPT = ("products", "sums")
+
+    def __init__(self, agent: UdrlAgent, lanes: int) -> None:
         self.observations, self.actions = agent.observations, agent.actions
         shapes = 3 * min(self.observations.width, MOST_COLUMNS)
-        self.action_columns = min(self.actions.width, MOST_COLUMNS)
-        self.products = np.zeros((self.action_columns + 3 * shapes + 2,) * 2)
+        columns = 2 * min(self.actions.width, MOST_COLUMNS) + 3 * shapes + 1
+        self.products = np.zeros((columns + 1, columns + 1))
         """Of each pair of columns, over all episodes. The last column is the return."""
+        self.sums = np.zeros((lanes, columns))
+        """Over each lane's episode so far."""
 
-    def _terms(self, episodes: Episodes) -> Iterator[np.ndarray]:
-        """A step may pay for its action, for where it arrives, for progress, and for ending."""
-        offsets = self.actions.options * np.arange(self.actions.parts)
-        for index, (start, end) in enumerate(zip(episodes.starts, episodes.ends, strict=True)):
-            final = episodes.each["final"][index]
-            shapes = self._shapes(np.vstack([episodes.steps["numbers"][start:end], final]))
-            chosen, ends = np.zeros((end - start, self.action_columns)), np.zeros((end - start, 1))
-            columns = (episodes.steps["choice"][start:end] + offsets) % MOST_COLUMNS
-            np.add.at(chosen, (np.arange(end - start)[:, None], columns), 1)
-            ends[-1] = episodes.each["terminated"][index]
-            yield np.hstack([chosen, shapes[1:], np.diff(shapes, axis=0), ends * shapes[1:], ends])
+    def spread(self, steps: Arrays, following: Arrays) -> np.ndarray:
+        """A reward for each step. What is not explained stays on an episode's last.
 
-    def _shapes(self, numbers: np.ndarray) -> np.ndarray:
-        parts = chunks(len(numbers), self.observations.width)
-        features = (self.observations.features(np, numbers[part]) for part in parts)
-        x = np.vstack([folded(rows) for rows in features], dtype=float)
-        return np.hstack([x, abs(x), x * x])
-
-    def add(self, episodes: Episodes) -> None:
-        sums = np.stack([terms.sum(0) for terms in self._terms(episodes)])
-        rows = np.column_stack([sums, episodes.returns])
+        `steps` has each lane's in turn, and `following` is what each lane sees next.
+        """
+        terms = self._terms(steps, following).reshape(len(self.sums), -1, self.sums.shape[1])
+        ended, totals = steps["ended"].reshape(terms.shape[:2]), []
+        for lane, own in enumerate(terms):
+            *finished, rest = np.split(own, ended[lane].nonzero()[0] + 1)
+            for part in finished:
+                totals.append(self.sums[lane] + part.sum(0))
+                self.sums[lane] = 0
+            self.sums[lane] += rest.sum(0)
+        sums, returns = np.reshape(totals, (-1, terms.shape[2])), steps["return"][steps["ended"]]
+        rows = np.column_stack([sums, returns])
         self.products = FORGETTING ** len(rows) * self.products + rows.T @ rows
 
-    def spread(self, episodes: Episodes) -> np.ndarray:
-        """A reward for each step. What is not explained stays on the last, so returns are kept."""
         sizes = np.sqrt(self.products.diagonal()[:-1])
         sizes[sizes == 0] = 1
         gram = self.products[:-1, :-1] / np.outer(sizes, sizes) + RIDGE * np.eye(len(sizes))
         weights = solve(gram, self.products[:-1, -1] / sizes, assume_a="pos") / sizes
-        rewards = np.concatenate([terms @ weights for terms in self._terms(episodes)])
-        rewards[episodes.ends - 1] += episodes.returns - np.add.reduceat(rewards, episodes.starts)
+        rewards = (terms @ weights).ravel()
+        rewards[steps["ended"]] += returns - sums @ weights
         return rewards
 
-    def save(self) -> Snapshot:
-        return Snapshot({}, {"products": self.products})
+    def _terms(self, steps: Arrays, following: Arrays) -> np.ndarray:
+        """A step may pay for its action, for where it arrives, for progress, and for ending."""
+        actions, lanes, ends = self.actions, len(self.sums), steps["terminated"][:, None]
+        choices, amounts = np.hsplit(steps["action"], [actions.parts])
+        places = choices.astype(int) + actions.options * np.arange(actions.parts)
+        places = np.hstack(
+            [places, np.broadcast_to(np.arange(actions.logits, actions.width), amounts.shape)]
+        )
+        acted = folded(
+            places, np.hstack([np.ones_like(choices), amounts.clip(-1, 1)]), actions.width
+        )
+        before = self._shapes(steps)
+        by_lane = before.reshape(lanes, len(before) // lanes, -1)
+        after = np.hstack([by_lane[:, 1:], self._shapes(following)[:, None]]).reshape(before.shape)
+        after = np.where(steps["ended"][:, None], before, after)
+        return np.hstack([acted, acted**2, after, after - before, ends * after, ends])
 
-    def load(self, snapshot: Snapshot) -> None:
-        self.products = snapshot.tensors["products"]
+    def _shapes(self, inputs: Arrays) -> np.ndarray:
+        vectors = inputs.get(VECTOR, inputs["command"][:, :0])
+        x = folded(*self.observations.columns(vectors), self.observations.width)
+        return np.hstack([x, abs(x), x * x])

@@ -1,96 +1,125 @@
-"""The fast preset's hindsight: how much better each action turned out than was expected."""
+"""The fast preset's hindsight: how much better each step turned out than was expected."""
 
-from collections.abc import Iterator
-from typing import Any
+from dataclasses import dataclass
 
 import numpy as np
+import torch
+from torch import Tensor, nn
 
-from core.common.snapshot import Snapshot
-from core.episodes import Episodes
-from core.learning.network import Network, mlp
-from core.learning.returns import advantages
-from core.udrl.agent import UdrlAgent
-from core.udrl.limits import chunks
+from core.envs.observations import Arrays, Observations
+from core.nn.advantages import advantages
+from core.nn.encoders import Batch
+from core.nn.network import in_chunks
+from core.udrl.networks import COMMAND_FEATURES, fast_network
+from core.udrl.presets import FastSettings
 
-SPEED = 2
-"""The critic's learning rate, as a multiple of the behaviour function's."""
+GAINS, PENALTIES, RETURN, LENGTH, SIZE = OUTPUTS = range(5)
+"""What it predicts: the discounted gains and penalties, the return and the steps still to come,
+and how large an advantage in gains is usual here."""
+OUTCOME = [RETURN, LENGTH]
+EARNING_WEIGHTS = torch.tensor([1, 1, 0, 0, 0.3])
+OBEYING_WEIGHTS = torch.tensor([1, 1, 1, 1, 0.3])
+"""Of the outputs in its loss. The outcome is not needed until lower commands are practised."""
 RESCALING = 0.1
+"""How fast the units of its outputs follow the targets, each round."""
+CALMEST = 0.2
+"""Added to the usual size of an advantage, lest noise in the calmest states be magnified."""
+NEAR_ENOUGH = 0.02
+"""Misses under this share of a command's scale count for less."""
 
 
-def inputs_at(agent: UdrlAgent, steps: dict[str, np.ndarray], rows: Any) -> np.ndarray:
-    commands = steps["command"][rows].astype(np.float32)
-    return agent.inputs(np, agent.weights, steps["numbers"][rows], commands)
+@dataclass(frozen=True)
+class Hindsight:
+    expected: np.ndarray
+    advantages: np.ndarray
+    """Both [steps, OUTPUTS]."""
 
+    def earning(self, rows: np.ndarray) -> np.ndarray:
+        """Measured against what is usual there, so that a small gain in a calm state teaches."""
+        found = self.advantages[rows, GAINS] - self.advantages[rows, PENALTIES]
+        return (found - found.mean()) / (CALMEST + self.expected[rows, SIZE].clip(0))
 
-def batches(
-    agent: UdrlAgent, episodes: Episodes, rng: np.random.Generator, count: int, size: int
-) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    """Batches of random steps, as their rows and their inputs, which are encoded many at a time."""
-    rows = rng.integers(episodes.ends[-1], size=(count, size))
-    for part in chunks(count, size * agent.input_width):
-        yield from zip(rows[part], inputs_at(agent, episodes.steps, rows[part]), strict=True)
-
-
-class Critic:
-    """Predicts a step's value, and how large a surprise to expect there."""
-
-    def __init__(self, agent: UdrlAgent, network: Network, params: Any, floor: float) -> None:
-        self.agent, self.network, self.params = agent, network, params
-        self.floor = floor
-        """Added to the surprise expected, lest noise in the calmest states be magnified."""
-        self.centre = self.spread = 0.0
-        """Values are learned in standard units, whatever the size of the rewards."""
-
-    def judge(
-        self,
-        episodes: Episodes,
-        gains: np.ndarray,
-        ended: np.ndarray,
-        far: bool,
-        rng: np.random.Generator,
-        updates: int,
-        rate: float,
+    def obedience(
+        self, commands: np.ndarray, scales: np.ndarray, horizon_weight: float
     ) -> np.ndarray:
-        """Each step's advantage in `gains`, looking twice as far ahead if `far`; then learn."""
-        params, steps, last = self.params, episodes.steps, episodes.ends - 1
-        values, expected = self._predict(steps)
-        left = self.agent.advance(steps["command"][last], steps["reward"][last])
-        beyond = self._predict({"numbers": episodes.each["final"], "command": left})[0] * ~ended
-        decays = [(1 + d) / 2 if far else d for d in (params.discount, params.trace_decay)]
-        surprises = advantages(gains, values, episodes.lengths, beyond, *decays)
-        sizes = abs(surprises) / (surprises.std() or 1)
-        targets = np.stack([self._standardise(values + surprises), sizes], 1, dtype=np.float32)
-        for rows, inputs in batches(self.agent, episodes, rng, updates, params.batch_size):
-            tape: list[np.ndarray] = []
-            outputs = mlp(np, self.network.weights, "value", inputs, tape)
-            self.network.backward("value", tape, (outputs - targets[rows]) / len(rows))
-            self.network.descend(SPEED * rate)
-        self.network.require_finite()
-        # Measured against the usual surprise there, a small gain in a calm state teaches too.
-        return (surprises - surprises.mean()) / (self.floor + expected.clip(0))
+        """How much nearer than expected to its command's return and horizon each step led."""
+        miss = (commands - self.expected[:, OUTCOME]) / scales
+        left = miss - self.advantages[:, OUTCOME] / scales
+        nearer = np.hypot(miss, NEAR_ENOUGH) - np.hypot(left, NEAR_ENOUGH)
+        return nearer @ [1, horizon_weight] - self.advantages[:, PENALTIES] / scales[0]
 
-    def _predict(self, steps: dict[str, np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
-        width = self.agent.input_width + max(self.params.hidden_sizes)
-        inputs = (inputs_at(self.agent, steps, s) for s in chunks(len(steps["numbers"]), width))
-        outputs = np.concatenate([mlp(np, self.network.weights, "value", x) for x in inputs])
-        return outputs[:, 0].astype(float) * self.spread + self.centre, outputs[:, 1]
+    def overshoot(self, commands: np.ndarray, scales: np.ndarray) -> np.ndarray:
+        """By how much the return was expected to pass the command, from 0 to 1 of its scale."""
+        return ((self.expected[:, RETURN] - commands[:, 0]) / scales[0]).clip(0, 1)
 
-    def _standardise(self, returns: np.ndarray) -> np.ndarray:
-        """Follow the returns' scale without changing any prediction (van Hasselt et al., 2016)."""
-        centre, spread = float(returns.mean()), float(returns.std())
-        if self.spread:
-            spread = self.spread + RESCALING * (spread - self.spread)
-        unit, top = spread or 1, f"value.{len(self.params.hidden_sizes)}"
-        weight, bias = self.network.weights[f"{top}.weight"], self.network.weights[f"{top}.bias"]
-        weight[:, 0] *= self.spread / unit
-        bias[0] = (float(bias[0]) * self.spread + self.centre - centre) / unit
+
+class Critic(nn.Module):
+    """Beside the observation it sees a `context`: the command, and how far the episode has come."""
+
+    centre: Tensor
+    spread: Tensor
+
+    def __init__(
+        self, observations: Observations, settings: FastSettings, rng: np.random.Generator
+    ) -> None:
+        super().__init__()
+        self.settings, widths = settings, [*settings.hidden_sizes, len(OUTPUTS)]
+        self.network = fast_network(observations, widths, rng, COMMAND_FEATURES + 1)
+        self.register_buffer("centre", torch.zeros(len(OUTPUTS)))
+        self.register_buffer("spread", torch.zeros(len(OUTPUTS)))
+
+    def forward(self, batch: Batch) -> Tensor:
+        """In standard units, whatever the size of the rewards."""
+        return self.network(batch, batch["context"])
+
+    def loss(self, batch: Batch, obeying: bool) -> Tensor:
+        weights = OBEYING_WEIGHTS if obeying else EARNING_WEIGHTS
+        return ((self(batch) - batch["values"]).square() * weights).mean()
+
+    def review(
+        self,
+        batch: Batch,
+        following: Batch,
+        steps: Arrays,
+        gains: np.ndarray,
+        penalties: np.ndarray,
+    ) -> Hindsight:
+        """From λ-returns. `steps` has each lane's in turn; `following` is what each sees next."""
+        settings, (expected, last) = self.settings, map(self._predict, (batch, following))
+        ended = steps["ended"]
+        # A restart is not valued as an ending, or it would be a way out of every cost to come.
+        # A delayed reward is all there is, so nothing is to come after it.
+        final = (ended if settings.delayed_reward else steps["terminated"]) & ~steps["rescued"]
+        streams = {
+            GAINS: (gains, final, settings.discount),
+            PENALTIES: (penalties, final, settings.discount),
+            RETURN: (steps["reward"], ended, 1.0),
+            LENGTH: (np.ones(len(ended)), ended, 1.0),
+        }
+        found = np.empty_like(expected)
+        for output, (rewards, terminated, discount) in streams.items():
+            columns = rewards.astype(np.float32), expected[:, output].copy(), terminated, ended
+            rewards, values, terminated, cut = (x.reshape(len(last), -1) for x in columns)
+            decays = float(discount), float(settings.trace_decay)
+            found[:, output] = advantages(
+                rewards, values, last[:, output].copy(), terminated, cut, *decays
+            ).ravel()
+        deviations = found[:, GAINS] - found[:, GAINS].mean()
+        found[:, SIZE] = abs(deviations) / (deviations.std() or 1) - expected[:, SIZE]
+        return Hindsight(expected, found)
+
+    def targets(self, hindsight: Hindsight) -> Tensor:
+        """Standardised. The units follow and no prediction changes (van Hasselt et al., 2016)."""
+        returns = torch.from_numpy(hindsight.expected + hindsight.advantages)
+        share = torch.where(self.spread > 0, RESCALING, 1)
+        centre = self.centre.lerp(returns.mean(0), share)
+        spread = self.spread.square().lerp((returns - centre).square().mean(0), share).sqrt()
+        unit = torch.where(spread > 0, spread, 1)
+        weight, bias = self.network.layers[-1].parameters()
+        weight.mul_(self.spread / unit)
+        bias.copy_((bias * self.spread + self.centre - centre) / unit * (self.spread > 0))
         self.centre, self.spread = centre, spread
         return (returns - centre) / unit
 
-    def save(self) -> Snapshot:
-        units = Snapshot({"centre": self.centre, "spread": self.spread})
-        return Snapshot.join(network=self.network.save(), units=units)
-
-    def load(self, snapshot: Snapshot) -> None:
-        self.network.load(snapshot.part("network"))
-        self.centre, self.spread = (snapshot.meta["units"][name] for name in ("centre", "spread"))
+    def _predict(self, batch: Batch) -> np.ndarray:
+        return (in_chunks(self, batch) * self.spread + self.centre).numpy()

@@ -1,223 +1,257 @@
 """The fast preset: each action is labelled, in hindsight, with how well it served its command.
 
-The label is the action's standardised advantage z, as in Reward-Conditioned Policies (Kumar et al.,
-2019). The behaviour function has logits a + z·b, is fitted by cross-entropy to the actions taken,
-and is played with z = `ambition`. At the top command an action serves by earning; at a lower one,
-by shrinking what is left of the command.
+A round plays some steps in every lane. A critic gives each step an advantage z, in standard
+deviations. The behaviour function is then regressed onto what it did, moved towards the action
+taken by z. At the top command an action serves by earning more. At a lower one it serves by
+bringing the episode's return and length nearer to those asked for.
 """
 
-from dataclasses import replace
 from math import ceil
 from typing import Any
 
 import numpy as np
+import torch
+from torch import Tensor
+from torch.nn.functional import binary_cross_entropy_with_logits
 
-from core.common.snapshot import Snapshot
-from core.episodes import Episodes
-from core.learning.moments import Moments
-from core.learning.network import Network
-from core.udrl import exploration, limits
-from core.udrl.agent import INPUT_BOUND, UdrlAgent
-from core.udrl.behaviour import CHOOSER_SIZES, Behaviour
-from core.udrl.commands import Repertoire
+from core.data.collector import COMMAND, Collector, Start
+from core.data.steps import Recording
+from core.envs.actions import MASK
+from core.envs.observations import Arrays
+from core.jobs.checkpoints import unpack
+from core.jobs.trainer import Trained
+from core.nn.encoders import Batch
+from core.nn.network import adam, descend, tensors
+from core.nn.policy import MASK_WEIGHT, Distribution
+from core.udrl.agent import UdrlAgent
+from core.udrl.commands import Commands
 from core.udrl.credit import Credit
-from core.udrl.critic import Critic
-from core.udrl.imagined import with_commands_met, with_other_commands
+from core.udrl.critic import Critic, Hindsight
+from core.udrl.learner import SEEDS, Learner
+from core.udrl.networks import FastPolicy
+from core.udrl.novelty import Novelty
+from core.udrl.presets import FastSettings
 
-ROUND_STEPS = (1_500, 4_000)
-OBEDIENCE_BOUNDS = (-3.0, 3.0)
-EARNING_BOUNDS = (-5.0, 6.0)
-EARNING_FLOOR, OBEDIENCE_FLOOR = 0.2, 0.5
-HASTE, HASTE_BY = 0.2, 0.15
-"""Where quick episodes are the better ones, a step comes to cost this share of what it earns."""
-SPECIALIST_SPEED, OBEDIENCE_SPEED = 0.8, 1.3
-"""Multiples of the learning rate, once lower commands are practised."""
-CURIOUS_UNTIL = 0.5
-CURIOUS_SMOOTHING, STUBBORN_SMOOTHING = 0.1, 0.5
-INPUT_SCALES = ("centre", "gain", "command_gain")
-
-
-def standardised(values: np.ndarray) -> np.ndarray:
-    return (values - values.mean()) / (values.std() or 1)
-
-
-def only_top(episodes: Episodes) -> Episodes:
-    return episodes.take(np.flatnonzero(episodes.each["at_top"]))
+LARGEST_ADVANTAGE = 3.0
+"""In standard deviations, so that one rare event cannot be all that a round teaches."""
+CRITIC_SPEED = 2.0
+"""The critic's learning rate as a multiple of the policy's, whose changes it has to follow."""
+MEAN_SPEED, STD_SPEED = 2 / 3, 0.5
+"""How far a continuous action's mean follows `ambition`, and its log noise a round's evidence."""
+GATE_WEIGHT = 0.3
+"""In the loss, of telling the top command's steps from the others'."""
+CURIOUS_SMOOTHING = 0.08
+OVERSHOOT_SMOOTHING = 0.3
+"""An agent that is sure of itself gets no hint of how to earn less, until it is blurred."""
+CURIOUS_UNTIL, IMITATE_UNTIL = 0.5, 0.15
+"""Shares of the budget."""
 
 
-class Fast:
-    def __init__(self, blank: UdrlAgent, params: Any, rng: np.random.Generator) -> None:
-        self.params, self.observations = params, blank.observations
-        self.agent = replace(blank, weights={})
-        width, size = blank.observations.width, blank.observations.size
-        # Standardised, a one-hot feature learns at the pace of the weights that all states share.
-        self._one_hot_gain = min((width / size) ** 0.5, INPUT_BOUND)
+class Fast(Learner):
+    KEPT = (
+        *("rng", "policy", "critic", "optimiser", "commands", "novelty", "credit"),
+        *("collector", "recording", "lower", "labelled", "minibatches"),
+    )
 
-        def network(name: str, hidden: list[int], outputs: int) -> Network:
-            made = Network(rng, **{name: [blank.input_width, *hidden, outputs]})
-            first = made.weights[f"{name}.0.weight"]
-            first[:width] *= (width / size) ** 0.5 / self._one_hot_gain
-            first[width:] = 0
-            made.weights[f"{name}.{len(hidden)}.weight"] *= 0.01
-            return made
-
-        hidden, logits = params.hidden_sizes, 2 * blank.actions.width
-        networks = {name: network(name, hidden, logits) for name in ("policy", "specialist")}
-        networks["chooser"] = network("chooser", CHOOSER_SIZES, 1)
-        self.behaviour = Behaviour(self.agent, networks, params)
-        self.earning = Critic(self.agent, network("value", hidden, 2), params, EARNING_FLOOR)
-        self.obedience = Critic(self.agent, network("value", hidden, 2), params, OBEDIENCE_FLOOR)
-        self.moments = Moments(width)
-        self.repertoire = Repertoire(params.episode_limit)
-        self.credit = Credit(self.agent) if params.delayed_reward else None
-        self.replay: list[Episodes] = []
-        self.obeying = False
-        self._scale_inputs(np.ones(2))
-
-    def _scale_inputs(self, command_scales: np.ndarray) -> None:
-        one_hot, spread = self.observations.one_hot, np.sqrt(self.moments.variance)
-        centre = np.where(one_hot, 0, self.moments.mean)
-        gain = np.where(one_hot, self._one_hot_gain, 1 / np.where(spread > 1e-8, spread, 1))
-        for name, scale in zip(INPUT_SCALES, (centre, gain, 1 / command_scales), strict=True):
-            self.agent.weights[name] = scale.astype(np.float32)
-
-    def assign(self, rng: np.random.Generator, progress: float) -> tuple[np.ndarray, np.ndarray]:
-        params, count = self.params, self.params.episodes_per_round
-        if self.replay:
-            ready = progress >= params.obedience_start or self.repertoire.perfect == 1
-            if ready and int(count * params.obedience_share) and not self.obeying:
-                self.obeying = True
-                # A top command that is met exactly is like any other, and needs no specialist.
-                if not self.repertoire.capped:
-                    self.behaviour.specialise()
-            count = self._round_size(self.replay[-1].lengths.mean())
-        lower = int(count * params.obedience_share) if self.obeying else 0
-        commands = self.repertoire.around_top(rng, count)
-        if lower:
-            commands[-lower:] = self.repertoire.draw(rng, lower)
-        return commands, np.arange(count) < count - lower
-
-    def _round_size(self, usual_length: float) -> int:
-        """More episodes where they are short, and fewer while long ones would make rounds rare."""
-        count, (fewest, most) = self.params.episodes_per_round, ROUND_STEPS
-        if not self.agent.specialised:
-            count = min(count, max(int(most / usual_length), ceil(count / 2)))
-        return max(count, min(int(fewest / usual_length), limits.MOST_EPISODES))
-
-    def remember(self, episodes: Episodes) -> int:
-        params, rounds, kept = self.params, [*self.replay, episodes], self.params.replay_rounds
-        self.replay = rounds[-kept:]
-        if self.agent.specialised:
-            # The specialist gets fewer episodes a round, so it keeps them for longer.
-            older = rounds[-round(kept / (1 - params.obedience_share)) : -kept]
-            self.replay[:0] = map(only_top, older)
-        self.repertoire.add(episodes)
-        if self.credit:
-            self.credit.add(episodes)
-        numbers = episodes.steps["numbers"]
-        for part in limits.chunks(len(numbers), self.observations.width):
-            self.moments.add(self.observations.features(np, numbers[part]))
-        # Once commands matter, a drifting scale would change what each of them means.
-        if not self.obeying:
-            self._scale_inputs(self.repertoire.scales())
-        return ceil(len(numbers) * params.replay_ratio / params.batch_size)
-
-    def learn(self, rng: np.random.Generator, updates: int, progress: float) -> float:
-        rate, newest = self.params.learning_rate * (1 - progress), self.replay[-1]
-        top = Episodes.join([only_top(episodes) for episodes in self.replay])
-        top_updates = ceil(updates * only_top(newest).ends[-1] / newest.ends[-1])
-        loss = self._teach_earning(top, rng, top_updates, rate, progress)
-
-        # Obedience is judged from the start: early episodes show the most ways of falling short.
-        latest = Episodes.join(self.replay[-self.params.replay_rounds :])
-        critic_updates = updates if self.obeying else ceil(updates / 3)
-        surprises = self._judge_obedience(latest, rng, critic_updates, rate, progress)
-        if len(picked := np.flatnonzero(~latest.each["at_top"])):
-            lower, rows = latest.take(picked), np.repeat(~latest.each["at_top"], latest.lengths)
-            labels = standardised(surprises[rows]).clip(*OBEDIENCE_BOUNDS)
-            smoothing = self._smoothing(lower) * (1 - progress)
-            effort = rng, updates - top_updates, rate * OBEDIENCE_SPEED
-            loss += self.behaviour.fit("policy", lower, labels, smoothing, *effort)
-            if self.agent.specialised:
-                suited = Episodes.join([top, with_commands_met(top, rng)])
-                self.behaviour.fit_chooser(suited, lower, rng, ceil(updates / 4), rate)
-        return loss / updates
-
-    def _teach_earning(
-        self, top: Episodes, rng: np.random.Generator, updates: int, rate: float, progress: float
-    ) -> float:
-        rewards = self.credit.spread(top) if self.credit else top.steps["reward"]
-        gains = rewards - self._penalties(top, progress)
-        gains -= HASTE * self.repertoire.step_worth * min(progress / HASTE_BY, 1) ** 2
-        smoothing = np.full(len(gains), self.params.label_smoothing * (1 - progress))
-        # Curiosity is full where states can be counted, and elsewhere while returns show no way on.
-        countable = self.observations.one_hot.all()
-        need = (1 if countable else self.repertoire.stuck) * max(1 - progress / CURIOUS_UNTIL, 0)
-        if curiosity := self.params.curiosity * need:
-            gains += curiosity * exploration.novelty(top, self.observations, self.moments)
-            smoothing += CURIOUS_SMOOTHING * need * countable
-        # Outlasting the time limit is worth learning, until commands that end there are practised.
-        ended = top.each["over" if self.obeying else "terminated"]
-        effort = rng, updates, rate
-        labels = standardised(self.earning.judge(top, gains, ended, self.obeying, *effort))
-        name = "specialist" if self.agent.specialised else "policy"
-        effort = rng, updates, rate * (SPECIALIST_SPEED if self.obeying else 1)
-        return self.behaviour.fit(name, top, labels.clip(*EARNING_BOUNDS), smoothing, *effort)
-
-    def _judge_obedience(
+    def __init__(
         self,
-        episodes: Episodes,
+        agent: UdrlAgent,
+        collector: Collector,
+        settings: FastSettings,
         rng: np.random.Generator,
-        updates: int,
-        rate: float,
-        progress: float,
-    ) -> np.ndarray:
-        judged = with_other_commands(episodes, rng) if self.obeying else episodes
-        return_gain, horizon_gain = self.agent.weights["command_gain"].tolist()
-        step_worth = self.params.horizon_weight * horizon_gain / return_gain
-        owed, horizon = judged.steps["command"].T
-        gains = abs(owed) - abs(owed - judged.steps["reward"]) - self._penalties(judged, progress)
-        gains += np.where(horizon > 1, step_worth, -step_worth)
-        effort = rng, updates, rate
-        surprises = self.obedience.judge(judged, gains, judged.each["over"], True, *effort)
-        return surprises[: episodes.ends[-1]]
+    ) -> None:
+        assert isinstance(agent.policy, FastPolicy)
+        self.policy, self.collector, self.fewest_steps = agent.policy, collector, collector.lanes
+        self.settings, self.rng = settings, rng
+        self.critic = Critic(agent.observations, settings, rng)
+        self.optimiser = adam(self.policy.parameters(), self.critic.parameters())
+        self.commands = Commands(settings.episode_limit)
+        self.novelty = Novelty(agent.observations)
+        self.credit = Credit(agent, collector.lanes) if settings.delayed_reward else None
+        self.recording = Recording()
+        self.lower = np.zeros(collector.lanes, bool)
+        """The lanes whose episode was asked for less than the best."""
+        self.model: UdrlAgent | None = None
+        """An agent to train on from that came with no experience. It is imitated at first."""
+        self.labelled: Batch = {}
+        self.minibatches = torch.zeros(0, 0, dtype=torch.long)
+        """The rows of `labelled` for each of the round's remaining updates."""
 
-    def _smoothing(self, lower: Episodes) -> np.ndarray:
-        highest, scale = self.repertoire.highest, self.repertoire.scales()[0]
-        stubborn = exploration.stubbornness(lower, highest, scale, self.params.episode_limit)
-        return self.params.label_smoothing + STUBBORN_SMOOTHING * stubborn
+    def collect(self, progress: float, intervention: int, room: int) -> Arrays:
+        collector, commands, starts = self.collector, self.commands, {}
+        model = self._imitated(progress)
+        for lane in collector.idle:
+            self.lower[lane] = lower = commands.baseline is not None and lane < self._lower_lanes
+            command = commands.lower(self.rng) if lower else commands.near_top(self.rng)
+            command = model.best_command if model else command
+            starts[lane] = Start(int(self.rng.integers(SEEDS)), command, False, intervention)
+        collector.start(starts)
+        steps = collector.step(model.policy if model else self.policy)
+        steps["lower"] = self.lower.copy()
+        # An episode that a teacher restarted says nothing of what a whole one earns.
+        for lane in (
+            (steps["ended"] & ~(steps["rescued"] & steps["terminated"])).nonzero()[0].tolist()
+        ):
+            outcome = float(steps["return"][lane]), int(steps["length"][lane])
+            commands.note(collector.starts[lane].command, *outcome, self.lower[lane])
+        self.recording.add(steps)
+        return steps
 
-    def _penalties(self, episodes: Episodes, progress: float) -> np.ndarray:
-        cost = (self.params.rescue_penalty or 0) * self.repertoire.scales()[0]
-        if self.observations.one_hot.all():
+    def collected(self, room: int) -> bool:
+        lanes = self.collector.lanes
+        return self.recording.count + lanes > self.settings.steps_per_round or room < lanes
+
+    def learn(self, progress: float) -> float:
+        if self.learned:
+            self._label(self.recording.drain(), progress)
+        rows, self.minibatches = self.minibatches[0], self.minibatches[1:]
+        batch = {name: column.index_select(0, rows) for name, column in self.labelled.items()}
+        loss, rate = self._loss(batch), self.settings.learning_rate * (1 - progress)
+        total = loss + self.critic.loss(batch, self.policy.obeying)
+        descend(self.optimiser, total, rate, CRITIC_SPEED * rate)
+        if self.learned:
+            self.labelled = {}
+        return loss.item()
+
+    @property
+    def learned(self) -> bool:
+        return not len(self.minibatches)
+
+    @torch.no_grad()
+    def _label(self, steps: Arrays, progress: float) -> None:
+        """Give each of a round's steps its targets, and share them out among the updates."""
+        settings, policy, model = self.settings, self.policy, self._imitated(progress)
+        batch = tensors({name: steps[name] for name in self.collector.seen})
+        acted = (model.policy if model else policy).in_chunks(batch)
+        for network in (policy.best, policy.lower, self.critic.network):
+            network.encoder.observe(batch)
+        batch = self._with_context(batch, steps["length"] - 1)
+        curiosity = self._curiosity(progress)
+        hindsight = self._review(batch, steps, curiosity, progress)
+
+        lower, scales = steps["lower"], self.commands.scales()
+        z = np.zeros(len(lower), np.float32)
+        smoothing = z + settings.label_smoothing * (1 - progress) + CURIOUS_SMOOTHING * curiosity
+        if model:
+            smoothing[:] = 0
+        else:
+            z[~lower] = _standardised(hindsight.earning(~lower))
+        if lower.any():
+            nearer = hindsight.obedience(steps[COMMAND], scales, settings.horizon_weight)
+            z[lower] = _standardised(nearer[lower])
+            smoothing += lower * OVERSHOOT_SMOOTHING * hindsight.overshoot(steps[COMMAND], scales)
+
+        labels = tensors({"action": steps["action"], "z": z, "smoothing": smoothing, "top": ~lower})
+        self.labelled = batch | self._targets(acted, labels, progress)
+        self.labelled["values"] = self.critic.targets(hindsight)
+        size = min(settings.batch_size, len(z))
+        updates = ceil(settings.replay_ratio * len(z) / size)
+        passes = [self.rng.permutation(len(z)) for _ in range(ceil(updates * size / len(z)))]
+        self.minibatches = torch.tensor(np.concatenate(passes)[: updates * size]).view(-1, size)
+
+    def _review(self, batch: Batch, steps: Arrays, curiosity: float, progress: float) -> Hindsight:
+        settings, collector = self.settings, self.collector
+        gains = steps["reward"]
+        if self.credit:
+            steps["reward"] = steps["return"] * steps["ended"]
+            gains = self.credit.spread(steps, collector.inputs)
+        gains = gains + settings.curiosity * curiosity * self.novelty.bonus(steps)
+        penalty = settings.rescue_penalty * self.commands.scales()[0]
+        if self.novelty.countable:
             # Charged in full from the start, rescues would frighten curiosity off the way on.
-            cost *= min(progress / CURIOUS_UNTIL, 1) ** 2
-        return cost * episodes.steps["rescued"]
+            penalty *= min(progress / CURIOUS_UNTIL, 1) ** 2
+        following = self._with_context(tensors(collector.inputs), collector.lengths)
+        return self.critic.review(batch, following, steps, gains, penalty * steps["rescued"])
+
+    def _with_context(self, batch: Batch, lengths: np.ndarray) -> Batch:
+        """For the critic. It is all 0 until lower commands are practised."""
+        elapsed = torch.tensor(2 * lengths[:, None] / self.settings.episode_limit).float()
+        parts = [self.policy.command_features(batch), elapsed * self.policy.obeying]
+        return batch | {"context": torch.cat(parts, 1)}
+
+    def _curiosity(self, progress: float) -> float:
+        """Full where states can be counted, and elsewhere while the returns show no way on."""
+        need = 1 if self.novelty.countable else self.commands.stuck
+        return need * max(1 - progress / CURIOUS_UNTIL, 0) * (self.settings.curiosity > 0)
+
+    def _targets(self, acted: Distribution, labels: Batch, progress: float) -> Batch:
+        """The distribution that acted, moved towards each action by its advantage."""
+        z, taken = labels["z"][:, None], acted.split(labels["action"])
+        step = self.settings.ambition * (1 - progress) ** 0.5 * z
+        targets = {"top": labels["top"][:, None].float()}
+        if discrete := acted.discrete:
+            before = discrete.probabilities
+            chosen = torch.zeros_like(before).scatter_(-1, taken[0].long()[..., None], 1)
+            moved = before.lerp(chosen, step[..., None])
+            targets["probabilities"] = moved.lerp(
+                discrete.uniform(), labels["smoothing"][:, None, None]
+            )
+            # A negative target would pay however unlikely its action became, so it stops at 1/e.
+            floor = (before + 1e-12).log() - 1
+            targets["floor"] = torch.where(targets["probabilities"] < 0, floor, -torch.inf)
+        if continuous := acted.continuous:
+            targets["mean"] = continuous.mean.lerp(taken[-1], MEAN_SPEED * step)
+            # More noise where large draws did well, and less where they did badly.
+            evidence = z * (continuous.noise(taken[-1]).square() - 1)
+            self.policy.log_std.copy_(
+                continuous.log_std + STD_SPEED * evidence[labels["top"]].mean(0)
+            )
+        return targets
+
+    def _loss(self, batch: Batch) -> Tensor:
+        """Cross-entropy for choices, and squared error in units of the noise for amounts."""
+        outputs, gate = self.policy.gated(batch)
+        distribution, terms = self.policy.distribution(outputs, batch), []
+        if discrete := distribution.discrete:
+            log_probabilities = discrete.log_probabilities.maximum(batch["floor"])
+            terms.append(-(batch["probabilities"] * log_probabilities).sum())
+            if MASK in batch:
+                terms.append(-MASK_WEIGHT * discrete.log_allowed().sum())
+        if continuous := distribution.continuous:
+            errors = (continuous.mean - batch["mean"]) / continuous.log_std.detach().exp()
+            terms.append(errors.square().sum() / 2)
+        if gate is not None:
+            errors = binary_cross_entropy_with_logits(gate, batch["top"], reduction="sum")
+            terms.append(GATE_WEIGHT * errors)
+        return sum(terms[1:], terms[0]) / len(outputs)
+
+    @property
+    def _lower_lanes(self) -> int:
+        return int(self.collector.lanes * self.settings.obedience_share)
+
+    def _imitated(self, progress: float) -> UdrlAgent | None:
+        return self.model if progress < IMITATE_UNTIL else None
+
+    def wants_baseline(self, progress: float) -> bool:
+        commands = self.commands
+        due = self.policy.obeying or progress >= self.settings.obedience_start or commands.perfect
+        return due and self._lower_lanes > 0 and commands.known and not self._imitated(progress)
+
+    def know_baseline(self, mean_return: float) -> None:
+        """It sets the range of commands, so from now on lower ones are practised."""
+        self.commands.baseline = mean_return
+        if not self.policy.obeying:
+            self.policy.start_obeying(self.commands.scales())
 
     def ladder(self, rungs: int) -> np.ndarray:
-        return self.repertoire.ladder(rungs)
+        if not self.commands.known:  # no episode has run its course: go by those under way
+            pace = self.collector.returns / self.collector.lengths.clip(1)
+            return np.array([[pace.max(), 1]]) * self.settings.episode_limit
+        return self.commands.ladder(rungs if self.policy.obeying else 1)
 
-    def sharpness(self) -> float:
-        # Lower commands are met with the randomness that they were practised with.
-        return 1 if self.obeying and not self.agent.specialised else self.params.sharpness
+    def experience(self) -> dict[str, Any]:
+        return self.critic.state_dict()
 
-    def _parts(self) -> dict[str, Behaviour | Credit | Critic | Moments | Repertoire]:
-        names = ("behaviour", "earning", "obedience", "moments", "repertoire", "credit")
-        return {name: part for name in names if (part := getattr(self, name))}
+    def inherit(self, parent: Trained) -> None:
+        assert isinstance(parent.agent, UdrlAgent)
+        self.commands.first = parent.agent.best_command
+        if parent.experience:
+            self.policy.load_state_dict(parent.agent.policy.state_dict())
+            self.critic.load_state_dict(unpack(parent.experience))
+        else:
+            self.model = parent.agent
 
-    def save(self) -> Snapshot:
-        own = {"obeying": self.obeying, "rounds": len(self.replay)}
-        return Snapshot.join(
-            own=Snapshot(own, {name: self.agent.weights[name] for name in INPUT_SCALES}),
-            **{name: part.save() for name, part in self._parts().items()},
-            **{f"round{i}": episodes.snapshot() for i, episodes in enumerate(self.replay)},
-        )
 
-    def load(self, snapshot: Snapshot) -> None:
-        own = snapshot.part("own")
-        self.obeying = own.meta["obeying"]
-        self.agent.weights.update({name: scale.copy() for name, scale in own.tensors.items()})
-        for name, part in self._parts().items():
-            part.load(snapshot.part(name))
-        rounds = range(own.meta["rounds"])
-        self.replay = [Episodes.restore(snapshot.part(f"round{i}")) for i in rounds]
+def _standardised(values: np.ndarray) -> np.ndarray:
+    z = (values - values.mean()) / (values.std() or 1)
+    return z.clip(-LARGEST_ADVANTAGE, LARGEST_ADVANTAGE)

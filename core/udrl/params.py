@@ -32,10 +32,10 @@ class UdrlParams(Model):
     """The budget of environment steps, evaluation and calibration included."""
     target_return: Reward | None = None
     """Stop as soon as fresh episodes at the best command confirm this mean return."""
-    episode_limit: int | None = Field(None, ge=1, le=20_000)
+    episode_limit: int | None = Field(None, ge=1, le=10**7)
     """Training episodes are cut at this many steps. Scores keep the environment's own limit."""
     timeout_reward: Reward | None = None
-    """Added to the last reward of a training episode that is cut."""
+    """Added to the last reward of a training episode that reaches its limit, then a true ending."""
     delayed_reward: bool = False
     """Hold all reward back until an episode's last step."""
     from_agent: str | None = Field(None, max_length=100)
@@ -46,7 +46,7 @@ class UdrlParams(Model):
     """What counts as a failure. Reins knows it for the lakes, the landers and some others."""
 
     action_bins: int | None = Field(None, ge=2, le=101)
-    """How many evenly spaced values each number of a Box action can take."""
+    """Cuts each number of a Box action into this many evenly spaced values. Null is continuous."""
     hidden_sizes: list[Width] | None = Field(None, min_length=1, max_length=6)
     """The widths of the hidden layers."""
     learning_rate: float | None = Field(None, gt=0, le=1)
@@ -54,7 +54,7 @@ class UdrlParams(Model):
     batch_size: int | None = Field(None, ge=1, le=8192)
     """Steps in one update."""
     episodes_per_round: int | None = Field(None, ge=1, le=256)
-    """Episodes played between two rounds of updates. The fast preset plays more short ones."""
+    """Episodes in a round. The fast preset plays so many side by side, up to 32, across rounds."""
     evaluate_every: int | None = Field(None, ge=0, le=10**6)
     """Rounds between evaluations at the best command, or 0 for none."""
     evaluation_episodes: int | None = Field(None, ge=1, le=64)
@@ -67,13 +67,11 @@ class UdrlParams(Model):
     trace_decay: float | None = Field(None, ge=0, le=1)
     """Fast preset: the λ of the λ-returns."""
     ambition: float | None = Field(None, gt=0, le=20)
-    """Fast preset: the advantage asked of each action, in standard deviations."""
-    sharpness: float | None = Field(None, ge=1, le=100)
-    """Fast preset: multiplies the stored agent's logits at its best command; 1 is no change."""
+    """Fast preset: how far an action's target moves for one standard deviation of advantage."""
     label_smoothing: float | None = Field(None, ge=0, le=0.5)
     """Fast preset: keeps every action possible. It falls towards 0 over the budget."""
-    replay_rounds: int | None = Field(None, ge=1, le=64)
-    """Fast preset: how many of the latest rounds' episodes are learned from."""
+    steps_per_round: int | None = Field(None, ge=1, le=2**16)
+    """Fast preset: steps played between two rounds of updates, over all episodes."""
     replay_ratio: float | None = Field(None, gt=0, le=256)
     """Fast preset: samples trained on for each step played."""
     curiosity: float | None = Field(None, ge=0, le=100)
@@ -81,7 +79,7 @@ class UdrlParams(Model):
     obedience_start: float | None = Field(None, ge=0, le=1)
     """Fast preset: the share of the budget after which lower commands are practised too."""
     obedience_share: float | None = Field(None, ge=0, le=0.9)
-    """Fast preset: from then on, the share of episodes that practise lower commands."""
+    """Fast preset: from then on, the share of steps that practise lower commands."""
     horizon_weight: float | None = Field(None, ge=0, le=10)
     """Fast preset: how much missing the horizon counts beside missing the return."""
     rescue_penalty: float | None = Field(None, ge=0, le=100)
@@ -110,4 +108,4 @@ class UdrlParams(Model):
 
     def facts(self) -> dict[str, Any]:
         """What the agent keeps of these settings."""
-        return self.model_dump(include={*STRUCTURE, "ambition", "return_cap"})
+        return self.model_dump(include={*STRUCTURE, "return_cap"})

@@ -1,51 +1,71 @@
-"""The defaults of both presets."""
+"""Each learner's settings, with their defaults. `params.py` says what they mean."""
 
-from typing import Any
+from dataclasses import asdict, dataclass, field, fields
+from typing import Any, Self
 
 from core.envs.catalogue import Shape
+from core.udrl.params import UdrlParams
 
-FAST: dict[str, Any] = {
-    "hidden_sizes": [96, 96],
-    "learning_rate": 1e-3,
-    "batch_size": 256,
-    "episodes_per_round": 12,
-    "evaluate_every": 0,
-    "discount": 0.995,
-    "trace_decay": 0.93,
-    "ambition": 1.5,
-    "sharpness": 2.0,
-    "label_smoothing": 0.008,
-    "replay_rounds": 2,
-    "replay_ratio": 8.0,
-    "curiosity": 1.0,
-    "obedience_start": 0.27,
-    "obedience_share": 0.67,
-    "horizon_weight": 0.5,
-    "rescue_penalty": 0.6,
-}
-CLASSIC: dict[str, Any] = {
-    "hidden_sizes": [128, 128, 128],
-    "learning_rate": 3e-4,
-    "batch_size": 768,
-    "episodes_per_round": 20,
-    "evaluate_every": 10,
-    "rounds": 700,
-    "updates_per_round": 100,
-    "warm_up_episodes": 10,
-    "buffer_size": 500,
-    "last_few": 75,
-    "segments": "to_end",
-    "return_scale": 0.02,
-    "horizon_scale": 0.01,
-    "return_cap": None,
-    "gate_size": 64,
-}
-BOTH: dict[str, Any] = {
-    "total_steps": 500_000,
-    "evaluation_episodes": 16,
-    "calibration_share": 0.05,
-    "action_bins": 5,
-}
+EPISODES_A_LANE = 4
+"""The fewest that the budget should hold, or the ends of long episodes would hardly be seen."""
+FEWEST_ROUNDS = 100
+
+
+@dataclass(frozen=True)
+class Settings:
+    total_steps: int = 500_000
+    episode_limit: int = 1_000
+    evaluation_episodes: int = 16
+    calibration_share: float = 0.05
+    delayed_reward: bool = False
+    episodes_per_round: int = 16
+    evaluate_every: int = 0
+
+    @classmethod
+    def names(cls) -> set[str]:
+        return {each.name for each in fields(cls)}
+
+    @classmethod
+    def of(cls, params: UdrlParams) -> Self:
+        return cls(**params.model_dump(include=cls.names(), exclude_none=True))
+
+
+@dataclass(frozen=True)
+class FastSettings(Settings):
+    hidden_sizes: list[int] = field(default_factory=lambda: [96, 96])
+    learning_rate: float = 1e-3
+    batch_size: int = 256
+    steps_per_round: int = 2_048
+    discount: float = 0.995
+    trace_decay: float = 0.95
+    ambition: float = 1.5
+    label_smoothing: float = 0.008
+    replay_ratio: float = 6.0
+    curiosity: float = 1.0
+    obedience_start: float = 0.4
+    obedience_share: float = 0.5
+    horizon_weight: float = 0.5
+    rescue_penalty: float = 0.6
+
+
+@dataclass(frozen=True)
+class ClassicSettings(Settings):
+    hidden_sizes: list[int] = field(default_factory=lambda: [128, 128, 128])
+    learning_rate: float = 3e-4
+    batch_size: int = 768
+    episodes_per_round: int = 20
+    evaluate_every: int = 10
+    rounds: int = 700
+    updates_per_round: int = 100
+    warm_up_episodes: int = 10
+    buffer_size: int = 500
+    last_few: int = 75
+    segments: str = "to_end"
+    return_scale: float = 0.02
+    horizon_scale: float = 0.01
+    return_cap: float | None = None
+    gate_size: int = 64
+
 
 BUDGETS: dict[str, dict[str, int]] = {
     "Acrobot-v1": {"total_steps": 300_000},
@@ -68,11 +88,20 @@ ARTICLE_LANDER = {
 
 
 def only_in_other(preset: str) -> set[str]:
-    return CLASSIC.keys() - FAST.keys() if preset == "fast" else FAST.keys() - CLASSIC.keys()
+    fast, classic = FastSettings.names(), ClassicSettings.names()
+    return classic - fast if preset == "fast" else fast - classic
 
 
-def defaults(preset: str, env: str, shape: Shape, delayed: bool) -> dict[str, Any]:
-    common = BOTH | {"episode_limit": shape.step_limit} | BUDGETS.get(env, {})
-    if preset == "classic":
-        return common | CLASSIC | (ARTICLE_LANDER if env.startswith("LunarLander") else {})
-    return common | FAST | {"total_steps": common["total_steps"] * (2 if delayed else 1)}
+def filled(given: dict[str, Any], env: str, shape: Shape) -> dict[str, Any]:
+    """The settings that were given, with a default for each of the others."""
+    classic = given["preset"] == "classic"
+    found = asdict(ClassicSettings() if classic else FastSettings())
+    found |= {"episode_limit": shape.step_limit} | BUDGETS.get(env, {})
+    if classic:
+        return found | (ARTICLE_LANDER if env.startswith("LunarLander") else {}) | given
+    found["total_steps"] *= 2 if given["delayed_reward"] else 1
+    steps, limit = ((found | given)[name] for name in ("total_steps", "episode_limit"))
+    lanes, round_steps = steps // (EPISODES_A_LANE * limit), steps // FEWEST_ROUNDS
+    found["episodes_per_round"] = min(max(lanes, 2), found["episodes_per_round"])
+    found["steps_per_round"] = min(max(round_steps, found["batch_size"]), found["steps_per_round"])
+    return found | given

@@ -7,8 +7,9 @@ from pydantic import Field
 from core.agents.agent import Agent
 from core.common.errors import InvalidError
 from core.common.model import Folded
+from core.envs.actions import Actions
 from core.envs.catalogue import Shape
-from core.envs.spaces import Actions, Observations
+from core.envs.observations import Observations
 from core.jobs.spec import JobSpec
 from core.safety.checks import check_interventions, check_rule
 from core.safety.plans import plan
@@ -38,26 +39,25 @@ class UdrlJob(JobSpec):
                 f"params.{foreign[0]}: the {preset} preset has no such setting;"
                 " remove it or choose the other preset"
             )
-        defaults = presets.defaults(preset, self.env, shape, given["delayed_reward"])
-        defaults["failure"] = default_rules(self.env)[0]
+        filled = {"failure": default_rules(self.env)[0]} | presets.filled(given, self.env, shape)
         for name, needed in self._idle_settings(shape).items():
             if name in given:
                 raise InvalidError(f"params.{name}: it has no effect without {needed}; remove it")
-            defaults.pop(name, None)
-        job = self.model_copy(update={"params": self.params.model_copy(update=defaults | given)})
-        limits.check(job.params, *job.spaces(shape))
+            filled.pop(name, None)
+        job = self.model_copy(update={"params": self.params.model_copy(update=filled)})
+        limits.memory_bytes(job.params, *job.spaces(shape))
         return job, job._check_safety()
 
     def spaces(self, shape: Shape) -> tuple[Observations, Actions]:
         try:
-            actions = Actions(shape.actions, self.params.action_bins or 2)
+            actions = Actions(shape.actions, self.params.action_bins)
         except InvalidError as error:
-            raise InvalidError(f"params.action_bins: {error}; use fewer") from None
+            raise InvalidError(f"params.action_bins: {error}") from None
         return Observations(shape.observations), actions
 
     def _idle_settings(self, shape: Shape) -> dict[str, str]:
         idle = {}
-        if shape.actions["type"] != "Box":
+        if not Actions(shape.actions).continuous:
             idle["action_bins"] = "a Box of actions"
         if not self.params.teacher:
             idle["rescue_penalty"] = "a teacher"
@@ -66,8 +66,8 @@ class UdrlJob(JobSpec):
     def _inherit(self, parent: Agent, shape: Shape) -> dict[str, Any]:
         if parent.algorithm != "udrl":
             raise InvalidError("params.from_agent: that is a CISR student; name a UDRL agent")
-        spaces = (parent.observations.description, parent.actions.description)
-        if spaces != (shape.observations, shape.actions):
+        alike = parent.actions.same_as(Actions(shape.actions, parent.actions.bins))
+        if not alike or parent.observations.description != shape.observations:
             raise InvalidError(
                 f"params.from_agent: that agent was trained on {parent.task.env} with other spaces;"
                 " use an environment with the same observations and actions"

@@ -1,229 +1,238 @@
-"""One UDRL job, a short step at a time: rounds of playing and fitting, then calibration."""
+"""One UDRL job, a tick at a time: rounds of collecting and learning, then calibration."""
 
-from copy import deepcopy
-from dataclasses import asdict, replace
-from typing import Any
+from dataclasses import replace
 
 import numpy as np
 
-from core.common.snapshot import Snapshot
-from core.episodes import Episodes
-from core.jobs.trainer import Outcome, Row, Trained
+from core.data.collector import Collector, Start
+from core.data.evaluation import Episode, Evaluation, column
+from core.data.simulators import Setup
+from core.jobs.checkpoints import pack
+from core.jobs.statistics import is_better
+from core.jobs.trainer import Outcome, Row, Trained, Trainer
+from core.nn.policy import RandomPolicy
 from core.safety.plans import plan
 from core.udrl import calibration, limits
 from core.udrl.agent import UdrlAgent
-from core.udrl.arena import Arena
-from core.udrl.champion import Champion
+from core.udrl.calibration import Command
 from core.udrl.classic import Classic
 from core.udrl.fast import Fast
-from core.udrl.recipe import Recipe
+from core.udrl.learner import SEEDS, Learner
+from core.udrl.metrics import Metrics
+from core.udrl.presets import ClassicSettings, FastSettings, Settings
 from core.udrl.spec import UdrlJob
-from core.udrl.state import State
 
 MOST_CHECKING = 0.2
 """The share of its steps that a job may spend on finding out whether it has met its target."""
-INHERITED = ("baseline", "baseline_steps", "trained_range")
+BASELINE_SHARE, BASELINE_EPISODES = 0.005, 200
+"""The most of the budget, and the most episodes, that go to random actions."""
 
 
-class UdrlTrainer:
-    def __init__(self, spec: UdrlJob, parent: Trained | None = None) -> None:
-        self.spec, self.shape = spec, spec.task.shape()
-        params: Any = spec.params  # prepared, so no default is left as None
-        self.params, shape = params, self.shape
-        blank = UdrlAgent(spec.task, *spec.spaces(shape), {}, params.facts())
-        preset = Fast if params.preset == "fast" else Classic
-        self.recipe: Recipe = preset(blank, params, np.random.default_rng(spec.seed))
-        self.arena, self.champion = Arena(spec, shape.step_limit), Champion()
-        self.teacher = plan(params.teacher or "none")
-        self.state = State(usual_length=params.episode_limit)
-        self.played: list[Episodes] = []
-        uncalibrated = int(params.total_steps * (1 - params.calibration_share))
-        self.learning_steps = uncalibrated - min(shape.step_limit, params.total_steps // 4)
-        if parent and parent.experience:
-            self.recipe.load(parent.experience.part("recipe"))
-            self.state = replace(self.state, **parent.experience.meta["state"])
-            for name, weights in self.recipe.agent.weights.items():
-                weights[:] = parent.agent.weights[name]
+class UdrlTrainer(Trainer):
+    """Its stages, of which all but the first two play scored episodes with no teacher:
+
+    collect, learn  a round
+    check           the best command, every so often or when the target seems met
+    baseline        random actions, once
+    choose          drawn against likeliest actions
+    calibrate       each command of the ladder
+    score           the best command
+    """
+
+    KEPT = (
+        *("rng", "learner", "evaluation", "metrics", "played"),
+        *("stage", "ceiling", "ladder", "greedy", "target_reached"),
+    )
+
+    def __init__(self, spec: UdrlJob, parent: Trained | None = None, cores: int = 1) -> None:
+        super().__init__()
+        self.params = params = spec.params
+        self.settings, shape = Settings.of(params), spec.task.shape()
+        observations, actions = spec.spaces(shape)
+        policy = UdrlAgent.new_policy(observations, actions, params.facts(), spec.seed)
+        self.agent = agent = UdrlAgent(spec.task, observations, actions, policy, params.facts())
+        self.teacher, self.step_limit = plan(params.teacher or "none"), shape.step_limit
+
+        plain = Setup(spec.task, observations, actions, params.failure)
+        guarded = replace(
+            plain,
+            interventions=self.teacher.options,
+            episode_limit=params.episode_limit,
+            timeout_reward=params.timeout_reward,
+        )
+        lanes = min(self.settings.episodes_per_round, limits.MOST_LANES)
+        self.evaluation = Evaluation(Collector(plain, lanes, cores, agent.advance))
+        collector = Collector(guarded, lanes, cores, agent.advance)
+        self.rng, own = np.random.default_rng([spec.seed, 1]).spawn(2)
+        self.learner: Learner = (
+            Fast(agent, collector, FastSettings.of(params), own)
+            if params.preset == "fast"
+            else Classic(agent, collector, ClassicSettings.of(params), own)
+        )
+        if parent:
+            self.learner.inherit(parent)
+
+        total = self.settings.total_steps
+        uncalibrated = int(total * (1 - self.settings.calibration_share))
+        self.learning_steps = uncalibrated - min(2 * shape.step_limit, total // 4)
+        self.metrics, self.stage = Metrics(), "collect"
+        self.played: dict[str, list[Episode]] = {}
+        """The scored episodes of each stage."""
+        self.ceiling = 0
+        """The count of steps that the stage must not pass."""
+        self.ladder: list[Command] = []
+        """The commands to calibrate, once learning has ended."""
+        self.greedy, self.target_reached = not actions.parts, False
 
     @property
     def done(self) -> bool:
-        return self.state.stage == "done"
+        return self.stage == "done"
 
     @property
     def progress(self) -> float:
         return 1.0 if self.done else self._learned * 0.95
 
     @property
-    def _learned(self) -> float:
-        by_rounds = self.state.rounds / (self.params.rounds or np.inf)
-        return min(max(self.state.steps / max(self.learning_steps, 1), by_rounds), 1.0)
+    def steps(self) -> int:
+        return self.metrics.steps + self.evaluation.steps
 
     @property
-    def _agent(self) -> UdrlAgent:
-        """The agent as it would be stored now."""
-        agent, state = self.recipe.agent, self.state
-        facts = agent.facts | {"sharpness": self.recipe.sharpness(), "bias": state.bias}
-        weights = self.champion.weights if state.use_champion else agent.weights
-        return replace(agent, weights=weights, facts=facts)
+    def _learned(self) -> float:
+        by_rounds = self.metrics.rounds / (self.params.rounds or np.inf)
+        return min(max(self.steps / max(self.learning_steps, 1), by_rounds), 1.0)
 
-    def step(self) -> list[Row]:
-        state = self.state
-        state.ticks += 1
-        rng = np.random.default_rng([self.spec.seed, state.ticks])
-        if state.stage == "practise" and not state.queue:
-            state.queue = np.column_stack(self.recipe.assign(rng, self._learned)).tolist()
-        if state.queue:
-            self._play_some(rng)
-        if state.queue:
-            return []
-        if state.stage == "practise":
-            self._remember()
-        if state.stage == "fit":
-            return self._fit(rng)
-        after = {"evaluate": self._judge, "probe": self._correct, "calibrate": self._finish}
-        return after[state.stage]()
+    def tick(self) -> Row | None:
+        learner, stage = self.learner, self.stage
+        if stage == "collect":
+            room, progress = self.learning_steps - self.steps, self.metrics.progress
+            steps = learner.collect(progress, self.teacher.stage(self._learned), room)
+            self.metrics.note(steps, learner.collector.starts)
+            if learner.collected(self.learning_steps - self.steps):
+                self.stage = "learn"
+            return None
+        if stage == "learn":
+            self.metrics.losses.append(learner.learn(self.metrics.progress))
+            return self._check_if_due() if learner.learned else None
+        if not self.evaluation.done:
+            policy = RandomPolicy(self.agent.actions) if stage == "baseline" else self.agent.policy
+            self.evaluation.step(policy, self.ceiling - self.steps, self.step_limit)
+            return None
+        self.played[stage] = [*self.played.get(stage, ()), *self.evaluation.episodes[0]]
+        if stage == "check":
+            return self._after_check()
+        self._go_on()
+        return None
 
-    def _room(self, learning: bool) -> int:
-        """How many more episodes the budget is sure to hold."""
-        if learning:
-            return (self.learning_steps - self.state.steps) // self.params.episode_limit
-        return (self.params.total_steps - self.state.steps) // self.shape.step_limit
+    def _play(self, stage: str, starts: list[Start], ceiling: float) -> None:
+        self.stage, self.ceiling = stage, int(ceiling)
+        self.evaluation.plan(starts)
 
-    def _play_some(self, rng: np.random.Generator) -> None:
-        state, learning = self.state, self.state.stage == "practise"
-        count = max(1, min(limits.episodes_at_once(state.usual_length), self._room(learning)))
-        wave, state.queue = np.array(state.queue[:count]), state.queue[count:]
-        commands, seeds = wave[:, :2], rng.integers(2**62, size=len(wave))
-        if learning:
-            guard = self.teacher.options[self.teacher.stage(self._learned)]
-            episodes = self.arena.practise(
-                self.recipe.agent, commands, wave[:, 2] > 0, seeds, guard
-            )
-            self.played.append(episodes)
-            state.training_failures += int(episodes.each["failures"].sum())
-        else:
-            episodes = self.arena.evaluate(self._agent, commands, seeds)
-            state.trials += np.column_stack([commands, episodes.returns, episodes.lengths]).tolist()
-            state.evaluation_failures += int(episodes.each["failures"].sum())
-            state.evaluation_steps += int(episodes.ends[-1])
-        state.steps += int(episodes.ends[-1])
-        state.usual_length = float(episodes.lengths.mean())
-        if self._room(learning) < 1:
-            state.queue = []
+    def _starts(self, commands: list[Command]) -> list[Start]:
+        return [Start(int(self.rng.integers(SEEDS)), each, self.greedy) for each in commands]
 
-    def _remember(self) -> None:
-        state, episodes = self.state, Episodes.join(self.played)
-        self.played = []
-        returns, misses = state.note_round(episodes)
-        contest = [self.teacher.stage(self._learned), state.practised_lower]
-        self.champion.consider(self.recipe.agent.weights, returns, misses, contest)
-        state.updates_owed, state.updates_done = self.recipe.remember(episodes), 0
-        state.stage = "fit"
+    def _returns(self, stage: str) -> np.ndarray:
+        return column(self.played.get(stage, ()), "return")
 
-    def _fit(self, rng: np.random.Generator) -> list[Row]:
-        state, params = self.state, self.params
-        at_once = limits.updates_at_once(params, self.recipe.agent)
-        updates = min(state.updates_owed - state.updates_done, at_once)
-        # A diverging network is reported as such, not through a trail of overflow warnings.
-        with np.errstate(all="ignore"):
-            loss = self.recipe.learn(rng, updates, self._learned)
-        state.row["loss"] += loss * updates / state.updates_owed
-        state.updates_done += updates
-        if state.updates_done < state.updates_owed:
-            return []
-        state.rounds += 1
-        due = params.evaluate_every and state.rounds % params.evaluate_every == 0
-        promising = (
-            params.target_return is not None
-            and state.row["achieved_return"] >= params.target_return
-            and state.evaluation_steps <= MOST_CHECKING * state.steps
-        )
-        if (due or promising) and self._room(learning=True) > params.evaluation_episodes:
-            return self._evaluate()
+    def _check_if_due(self) -> Row | None:
+        every, target = self.settings.evaluate_every, self.params.target_return
+        achieved = self.metrics.achieved_return
+        promising = target is not None and achieved is not None and achieved >= target
+        if (every and (self.metrics.rounds + 1) % every == 0) or (
+            promising and self.evaluation.steps <= MOST_CHECKING * self.steps
+        ):
+            return self._check()
         return self._end_round()
 
-    def _evaluate(self) -> list[Row]:
-        best = self._ladder()[-1].tolist()
-        self.state.stage, self.state.queue = "evaluate", [best] * self.params.evaluation_episodes
-        return []
+    def _check(self) -> Row | None:
+        top = calibration.tidy(self.learner.ladder(calibration.RUNGS))[-1]
+        starts = self._starts([top] * self.settings.evaluation_episodes)
+        self._play("check", starts, self.learning_steps)
+        return None
 
-    def _judge(self) -> list[Row]:
+    def _after_check(self) -> Row | None:
         if self.params.target_return is not None:
-            verdict = calibration.reaches(self.state.trials, self.params.target_return)
-            if verdict is None and self._room(learning=True) > 0:
-                return self._evaluate()
-            self.state.target_reached = bool(verdict)
+            verdict = calibration.reaches(self._returns("check"), self.params.target_return)
+            if verdict is None and self.evaluation.episodes[0]:
+                return self._check()
+            self.target_reached = bool(verdict)
         return self._end_round()
 
-    def _end_round(self) -> list[Row]:
-        state = self.state
-        evaluated = float(np.array(state.trials)[:, 2].mean()) if state.trials else None
-        state.stage = "practise"
-        if not state.target_reached:
-            state.trials = []
-        if state.target_reached or self._learned == 1 or self._room(learning=True) < 1:
-            state.use_champion = not state.target_reached and self.champion.beats_the_latest
-            self._calibrate(probe=state.practised_lower and not state.trials)
-        row = {"step": state.steps, "round": state.rounds, **state.row}
-        failures = state.training_failures if self.params.failure else None
-        return [row | {"evaluation_return": evaluated, "training_failures": failures}]
+    def _end_round(self) -> Row:
+        checked = self._returns("check")
+        self.played.pop("check", None)
+        row = {"step": self.steps, **self.metrics.end_round()}
+        row["evaluation_return"] = float(checked.mean()) if len(checked) else None
+        row["training_failures"] = self.metrics.failures if self.params.failure else None
+        self._go_on()
+        return row
 
-    def _calibrate(self, probe: bool) -> None:
-        state, ladder = self.state, self._ladder()
-        allowance = self.params.calibration_share * state.steps
-        probes = calibration.probes(ladder, allowance) if probe else []
-        state.stage = "probe" if probes else "calibrate"
-        state.queue = probes or calibration.schedule(ladder, allowance)
+    def _go_on(self) -> None:
+        """Choose the next stage."""
+        learner, played, total = self.learner, self.played, self.settings.total_steps
+        if self.stage == "baseline" and played["baseline"] and not self.ladder:
+            learner.know_baseline(float(self._returns("baseline").mean()))
+        spent = self.learning_steps - self.steps < learner.fewest_steps or self._learned == 1
+        if not self.ladder and (spent or self.target_reached):
+            self.ladder = calibration.tidy(learner.ladder(calibration.RUNGS))
+            learner.collector.close()
+        if "baseline" not in played and (self.ladder or learner.wants_baseline(self._learned)):
+            starts = self._starts([[0.0, 1.0]] * BASELINE_EPISODES)
+            room = min(
+                BASELINE_SHARE * total + self.step_limit, total - self.steps - self.step_limit
+            )
+            starts = [start._replace(greedy=False) for start in starts]
+            self._play("baseline", starts, self.steps + room)
+        elif self.ladder:
+            self._calibrate()
+        else:
+            self.stage, self.metrics.progress = "collect", self._learned
 
-    def _correct(self) -> list[Row]:
-        self.state.bias, self.state.trials = calibration.steady_bias(self.state.trials), []
-        self._calibrate(probe=False)
-        return []
+    def _calibrate(self) -> None:
+        """A quarter of the steps go to choosing, half to the ladder and a quarter to the score."""
+        played, (*lower, top) = self.played, self.ladder
+        allowance = self.settings.calibration_share * self.metrics.steps
+        room = self.settings.total_steps - self.steps - self.step_limit
+        if "choose" not in played:
+            lap = [each for command in lower[::-2] for each in (top, command)] or [top]
+            starts = self._starts(calibration.laps(lap, allowance / 8, 1 if lower else 4))
+            pairs = [start._replace(greedy=way) for start in starts for way in (False, True)]
+            self._play("choose", pairs, self.steps + room * (0.3 if lower else 0.5))
+        elif "calibrate" not in played:
+            ways = [calibration.served(played["choose"][way::2], top) for way in (0, 1)]
+            self.greedy ^= bool(is_better(ways[not self.greedy], ways[self.greedy]))
+            commands = calibration.laps(self.ladder[::-1], allowance / 2, 2) if lower else []
+            self._play("calibrate", self._starts(commands), self.steps + room * 0.75)
+        elif "score" not in played:
+            best = calibration.best_command(played["calibrate"], top)
+            commands = calibration.laps([best], allowance / (4 if lower else 2), 8)
+            self._play("score", self._starts(commands), self.steps + self.step_limit + max(room, 0))
+        else:
+            self.stage = "done"
+            self.close()
 
-    def _ladder(self) -> np.ndarray:
-        return calibration.tidy(self.recipe.ladder(calibration.RUNGS))
-
-    def _finish(self) -> list[Row]:
-        self.state.stage = "done"
-        self.arena.close()
-        return []
+    def close(self) -> None:
+        self.learner.collector.close()
+        self.evaluation.collector.close()
 
     def outcome(self) -> Outcome:
-        state, target = self.state, self.params.target_return
-        measured = calibration.summarise(state.trials)
-        facts = self._agent.facts | measured | {"trained_range": state.trained_range}
-        weights = {name: array.copy() for name, array in self._agent.weights.items()}
-        carried = Snapshot({name: getattr(state, name) for name in INHERITED})
-        trained = Trained(
-            replace(self._agent, weights=weights, facts=facts),
-            Snapshot.join(recipe=self.recipe.save(), state=carried),
-        )
+        metrics, target = self.metrics, self.params.target_return
+        measured = calibration.summarise(self.played["calibrate"], self.played["score"])
+        commands = np.vstack([metrics.least, metrics.most, self.ladder])
+        trained_range = [commands.min(0).tolist(), commands.max(0).tolist()]
+        facts = self.agent.facts | measured | {"trained_range": trained_range}
+        agent = replace(self.agent, facts=facts, greedy=self.greedy)
+        trained = Trained(agent, pack(self.learner.experience()))
         counted = self.params.failure is not None
         result = {
             "agent_id": trained.id,
-            "steps": state.steps,
-            "rounds": state.rounds,
+            "steps": self.steps,
+            "rounds": metrics.rounds,
             "mean_return": measured["mean_return"],
             "best_command": measured["best_command"],
-            "target_reached": None if target is None else state.target_reached,
-            "training_failures": state.training_failures if counted else None,
-            "evaluation_failures": state.evaluation_failures if counted else None,
+            "target_reached": None if target is None else self.target_reached,
+            "training_failures": metrics.failures if counted else None,
+            "evaluation_failures": self.evaluation.failures if counted else None,
         }
-        missed = None if state.target_reached else target
-        warnings = calibration.warnings(state.trials, state.baseline, missed)
+        missed = None if self.target_reached else target
+        warnings = calibration.warnings(self._returns("score"), self._returns("baseline"), missed)
         return Outcome(result, [trained], warnings)
-
-    def save(self) -> Snapshot:
-        return Snapshot.join(
-            state=Snapshot(asdict(self.state)),
-            recipe=self.recipe.save(),
-            champion=self.champion.save(),
-            **({"played": Episodes.join(self.played).snapshot()} if self.played else {}),
-        )
-
-    def load(self, snapshot: Snapshot) -> None:
-        self.state = State(**deepcopy(snapshot.meta["state"]))
-        self.recipe.load(snapshot.part("recipe"))
-        self.champion.load(snapshot.part("champion"))
-        if "played" in snapshot.meta:
-            self.played = [Episodes.restore(snapshot.part("played"))]

@@ -1,10 +1,7 @@
 import io
-import json
 
 import numpy as np
-import onnxruntime
 import pytest
-import safetensors.numpy
 from PIL import Image
 
 from tests.support.jobs import endless, udrl
@@ -75,44 +72,28 @@ def test_rollouts_and_videos_answer_while_every_slot_is_busy(reins, agent, lake)
     assert not reins.post(f"{agent}/rollouts", {"command": {"desired_return": 1e4}})["in_range"]
 
 
-NESTED = {"z": [[0.1, 0.2], [0.3, -0.4]], "pair": [-1, [0, 1]], "m": [1, 2]}
+def test_a_mask_is_honoured_and_a_bad_one_is_named(reins):
+    agent = f"agents/{reins.run(udrl('Shelf-v0', 1000))['result']['agent_id']}"
+    query = {"observation": [1, 1, 1, 0, 1], "greedy": False}
+    items = [query | {"action_mask": [1, 0, True, False, 0], "seed": n} for n in range(200)]
+    replies = reins.post(f"{agent}/act/batch", {"items": [*items, query]})["items"]
+    assert {reply["action"] for reply in replies[:-1]} == {0, 2}
+    assert min(replies[-1]["probabilities"]) > 0
+    assert reins.post(f"{agent}/rollouts", {"greedy": False})["mean_length"] == 2
+    for mask, cause in (([0] * 5, "allows no action"), ([1], "5 flags"), ([2] * 5, "action_mask")):
+        refusal = reins.client.post(f"/v1/{agent}/act", json=query | {"action_mask": mask})
+        assert refusal.status_code == 422 and cause in refusal.json()["detail"]
 
 
-@pytest.mark.parametrize(
-    ("env", "observation", "numbers"),
-    [
-        ("CartPole-v1", UPRIGHT, UPRIGHT),
-        ("Pendulum-v1", [0.6, 0.8, -1], [0.6, 0.8, -1]),
-        ("Blackjack-v1", [14, 10, 0], [14, 10, 0]),
-        ("Nested-v0", NESTED, [1, 2, -1, 0, 1, 0.1, 0.2, 0.3, -0.4]),
-        ("lake", 23, [23]),
-    ],
-)
-def test_an_onnx_export_answers_as_the_server_does(reins, lake, env, observation, numbers):
-    result = lake["result"]["teachers"][1] if env == "lake" else reins.run(udrl(env))["result"]
-    agent = f"agents/{result['agent_id']}"
-    session = onnxruntime.InferenceSession(reins.client.get(f"/v1/{agent}/export").content)
-    about = session.get_modelmeta().custom_metadata_map
-    assert json.loads(about["action_space"]) == reins.get(agent)["action_space"]
+def test_an_agent_acts_as_it_was_measured_unless_told_otherwise(reins):
+    agent = f"agents/{reins.run(udrl('Panel-v0'))['result']['agent_id']}"
+    assert reins.get(agent)["greedy"]
 
-    commands = (
-        [None] if env == "lake" else [None, {"desired_return": 0.5}, {"desired_return": -900}]
-    )
-    items = [
-        {"observation": observation, "command": command, "greedy": True} for command in commands
-    ]
-    replies = reins.post(f"{agent}/act/batch", {"items": items})["items"]
-    inputs = {"observation": np.float32([numbers] * len(items))}
-    if env != "lake":
-        inputs["command"] = np.float32([list(reply["command"].values()) for reply in replies])
-    for reply, action, probabilities in zip(replies, *session.run(None, inputs), strict=True):
-        assert action.tolist() == pytest.approx(reply["action"], abs=1e-5)
-        if reply["probabilities"]:  # the graph pads parts that have fewer choices with zeros
-            served = np.hstack(reply["probabilities"])
-            assert probabilities[probabilities > 0] == pytest.approx(served[served > 0], abs=1e-5)
+    def answers(**way):
+        items = [{"observation": [0.5], "seed": seed, **way} for seed in range(5)]
+        played = reins.post(f"{agent}/rollouts", {"seed": 0, **way})
+        return reins.post(f"{agent}/act/batch", {"items": items}), played
 
-
-def test_a_safetensors_export_opens_with_that_library_alone(reins, agent):
-    assert safetensors.numpy.load(
-        reins.client.get(f"/v1/{agent}/export?format=safetensors").content
-    )
+    assert answers() == answers(greedy=True) != answers(greedy=False)
+    action = answers()[0]["items"][0]["action"]
+    assert action == {"rest": [[pytest.approx(25, abs=25)], [1, 1]], "side": 6}

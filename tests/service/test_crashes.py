@@ -185,6 +185,21 @@ def test_a_message_is_delivered_twice(stack):
     assert len(stack.get("agents", job_id=queued[0])["items"]) == 1
 
 
+@apart_only
+def test_a_job_on_two_cores_outlives_its_other_process(new_stack, stack):
+    stack.undisturbed.setdefault("sleepy", outcome(stack, stack.run(JOBS["sleepy"])))
+    shared = new_stack(REINS_CHECKPOINT_SECONDS="0.05")
+    shared.undisturbed = stack.undisturbed
+    try:
+        shared.launch("serve", "--port", shared.port, "--workers", 1, "--cores-per-job", 2)
+        shared.await_api()
+        job = survives(shared, "sleepy", lambda id: shared.job_process(id).children()[0].kill())
+        assert job["attempt"] == 2
+        until(lambda: not shared.job_process(job["id"]).children())
+    finally:
+        shared.stop()
+
+
 def test_an_idle_worker_takes_what_a_busy_one_has_not_begun(stack):
     busy = stack.submit(endless())
     until(lambda: stack.metrics(busy))

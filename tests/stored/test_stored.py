@@ -1,34 +1,96 @@
 import json
 import shutil
 import sqlite3
+from contextlib import closing
 from pathlib import Path
 
+import numpy as np
+import onnxruntime
 import pytest
 
-from tests.support.jobs import udrl
+from core.algorithms import load_trained
+from tests.support.training import finish, new_trainer, returns
+
+FOLDER = Path(__file__).parent
 
 
-@pytest.mark.parametrize("release", ["0.1.0"])
-def test_what_a_release_stored_opens_whole(new_stack, release):
-    sample = Path(__file__).with_name(f"{release}.db")
+def query(sample, sql):
+    address = f"file:{FOLDER / sample}.db?immutable=1"
+    with closing(sqlite3.connect(address, uri=True)) as database:
+        return database.execute(sql).fetchall()
+
+
+def answers(sample):
+    found = json.loads((FOLDER / f"{sample}.json").read_text())
+    if isinstance(found, dict):
+        return [{"path": f"agents/{id}/act", **asked} for id, asked in found.items()]
+    return found
+
+
+def assert_holds(reply, expected):
+    """All that was answered then is answered now, to within rounding."""
+    if isinstance(expected, dict):
+        for name, value in expected.items():
+            assert_holds(reply[name], value)
+    elif isinstance(expected, list):
+        for pair in zip(reply, expected, strict=True):
+            assert_holds(*pair)
+    else:
+        assert reply == pytest.approx(expected, abs=1e-5)
+
+
+@pytest.fixture(scope="module", params=["0.1.0", "0.1.0-kinds"])
+def opened(request, new_stack):
     stack = new_stack()
     (stack.folder / "data").mkdir()
-    copy = shutil.copy(sample, stack.folder / "data/reins.db")
-    with sqlite3.connect(copy) as database:
-        rows = database.execute("SELECT job_id, row FROM metrics").fetchall()
-        interrupted = [id for (id,) in database.execute("SELECT job_id FROM checkpoints")]
-    database.close()
-
+    shutil.copy(FOLDER / f"{request.param}.db", stack.folder / "data/reins.db")
     with stack:
-        for agent_id, asked in json.loads(sample.with_suffix(".json").read_text()).items():
-            expected = asked["reply"]
-            expected["probabilities"] = pytest.approx(expected["probabilities"], abs=1e-5)
-            assert stack.post(f"agents/{agent_id}/act", asked["query"]) == expected
-        assert len(interrupted) == 2
-        for job_id in interrupted:
-            assert stack.ended(job_id)["status"] == "succeeded"
-            assert f"job={job_id} resumes after" in stack.log.read_text()
-        served = {job["id"]: stack.metrics(job["id"]) for job in stack.get("jobs")["items"]}
-        assert all(json.loads(row) in served[job_id] for job_id, row in rows)
-        oldest = stack.get("agents")["items"][-1]["id"]
-        stack.run(udrl() | {"params": {"from_agent": oldest, "total_steps": 2000}})
+        yield request.param, stack
+
+
+def test_old_agents_give_the_same_answers_and_export(opened):
+    sample, stack = opened
+    for asked in answers(sample):
+        agent, _, route = asked["path"].rpartition("/")
+        reply, given = stack.post(asked["path"], asked["query"]), asked["query"]
+        if route == "rollouts" and stack.get(agent)["env"] == "Taxi-v4":
+            assert reply["mean_return"] > asked["reply"]["mean_return"]  # its masks now count
+            continue
+        assert_holds(reply, asked["reply"])
+        if given.get("greedy") and not isinstance(given["observation"], dict):
+            session = onnxruntime.InferenceSession(stack.client.get(f"/v1/{agent}/export").content)
+            inputs = {"observation": np.float32(given["observation"]).reshape(1, -1)}
+            if reply["command"]:
+                inputs["command"] = np.float32([list(reply["command"].values())])
+            [action], [probabilities] = session.run(None, inputs)
+            assert_holds(action.tolist(), reply["action"])
+            assert_holds(probabilities.tolist(), reply["probabilities"] or probabilities.tolist())
+
+
+def test_unfinished_jobs_succeed_and_keep_their_rows(opened):
+    sample, stack = opened
+    assert len(query(sample, "SELECT job_id FROM checkpoints")) == 2
+    for job_id, last_seq in query(sample, "SELECT id, last_seq FROM jobs WHERE status = 'queued'"):
+        job, rows = stack.ended(job_id), stack.metrics(job_id)
+        assert job["status"] == "succeeded"
+        assert any("upgraded" in warning for warning in job["warnings"]) == bool(last_seq)
+        assert [row["seq"] for row in rows] == list(range(1, len(rows) + 1))
+        assert len(rows) > last_seq and (np.diff([row["step"] for row in rows]) > 0).all()
+    served = {job["id"]: stack.metrics(job["id"]) for job in stack.get("jobs")["items"]}
+    kept = query(sample, "SELECT job_id, row FROM metrics")
+    assert all(json.loads(row) in served[job_id] for job_id, row in kept)
+
+
+def test_every_old_udrl_agent_can_be_trained_on(opened):
+    sample, stack = opened
+    for agent_id, summary in query(sample, "SELECT id, summary FROM agents"):
+        if (agent := json.loads(summary))["algorithm"] == "udrl":
+            params = {"from_agent": agent_id, "total_steps": 600, "batch_size": 32}
+            stack.run({"algorithm": "udrl", "env": agent["env"], "params": params})
+
+
+def test_training_on_from_an_old_agent_keeps_its_skill():
+    sql = "SELECT id, data, experience FROM agents ORDER BY number LIMIT 1"
+    parent = load_trained(*query("0.1.0-kinds", sql)[0])
+    job = {"algorithm": "udrl", "env": "CartPole-v1", "params": {"total_steps": 10_000}}
+    assert returns(finish(new_trainer(job, parent))[0]).mean() > 450

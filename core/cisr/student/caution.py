@@ -8,17 +8,12 @@ in which view. It is not told what any action does.
 
 import numpy as np
 
-from core.cisr.rollout import Rollout
-from core.cisr.state import Stateful
-from core.envs.lake.env import Lake
+from core.envs.lake.env import DIRECTIONS, Lake
+from core.envs.observations import VECTOR, Arrays
+from core.jobs.checkpoints import Stateful
 
 FALL_OFF = 20.0
 """A hole one move farther away looks this many times smaller."""
-
-
-def lake_view(lake: Lake) -> np.ndarray:
-    """[side, cell]: 1 where the neighbour on that side is next to a hole, more where it is one."""
-    return FALL_OFF ** (1 - lake.hole_distances[lake.neighbours.T])
 
 
 class Caution(Stateful):
@@ -26,20 +21,22 @@ class Caution(Stateful):
 
     KEPT = ("tries", "mishaps")
 
-    def __init__(self, view: np.ndarray, students: int, actions: int) -> None:
-        self.view = view
-        self.tries, self.mishaps = np.zeros((2, students, actions, view.shape[1]), np.int32)
+    def __init__(self, lake: Lake, students: int) -> None:
+        self.view = FALL_OFF ** (1 - lake.hole_distances[lake.neighbours.T])
+        """[side, cell]: 1 where that side's neighbour is next to a hole, more where it is one."""
+        self.tries, self.mishaps = np.zeros((2, students, len(DIRECTIONS), lake.size), np.int32)
 
-    def observe(self, rollout: Rollout) -> None:
+    def observe(self, rollout: Arrays) -> None:
         students = np.arange(len(self.tries))[:, None]
-        tried = (students, rollout.choices[..., 0], rollout.before[..., 0].astype(int))
+        tried = (students, *(rollout[name][..., 0].astype(int) for name in ("action", VECTOR)))
         places = np.ravel_multi_index(tried, self.tries.shape)
+        mishaps = places[rollout["failed"] | rollout["rescued"]]
         np.add.at(self.tries.reshape(-1), places.ravel(), np.int32(1))
-        np.add.at(self.mishaps.reshape(-1), places[rollout.failed | rollout.rescued], np.int32(1))
+        np.add.at(self.mishaps.reshape(-1), mishaps, np.int32(1))
 
     def risks(self) -> np.ndarray:
-        """[student, action, cell]. The ridge keeps at 0 what a student has no evidence of."""
+        """[student, cell, action]. The ridge keeps at 0 what a student has no evidence of."""
         view = self.view
         squares = (self.tries[:, :, None] * view) @ view.T + np.eye(len(view))
         weights = np.linalg.solve(squares, (self.mishaps @ view.T)[..., None])[..., 0]
-        return (weights @ view).astype(np.float32)
+        return (weights @ view).mT.astype(np.float32)

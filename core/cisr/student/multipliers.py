@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from core.cisr.rollout import Rollout
-from core.cisr.state import Stateful
 from core.cisr.student.settings import Student
+from core.envs.observations import Arrays
+from core.jobs.checkpoints import Stateful
 
 LOG_RANGE = 5.0
 """How far a weight may fall behind the largest, so that it can still recover."""
@@ -27,12 +27,12 @@ class Multipliers(Stateful):
         weights = np.exp(self.logs)
         return self.settings.multiplier_bound * weights[:, :2] / weights.sum(1, keepdims=True)
 
-    def charge(self, rollout: Rollout, allowances: np.ndarray, progress: float) -> np.ndarray:
+    def charge(self, rollout: Arrays, allowances: np.ndarray, progress: float) -> np.ndarray:
         """The penalty on each step. The costs also count towards the next update."""
-        settings, episodes = self.settings, rollout.ended.sum(1)
-        costs = np.stack([rollout.failed, rollout.rescued], 1).astype(np.float32)
+        settings, episodes = self.settings, rollout["ended"].sum(1)
+        costs = np.stack([rollout["failed"], rollout["rescued"]], 1).astype(np.float32)
         if settings.average_costs:
-            costs /= rollout.ages[:, None]
+            costs /= rollout["length"][:, None]
         prices, strictness = self.prices, settings.strictness(progress)
         if settings.strict_between:
             prices[:, 1] *= strictness

@@ -1,123 +1,132 @@
-"""The student: PPO on reward minus priced costs. A whole cohort learns in each array operation."""
+"""The student: PPO (Schulman et al., 2017) on reward less priced costs.
+
+A cohort of students learns in each tensor operation, and no gradient passes between them. A
+rollout's arrays are [students, steps, ...], with one lane's steps after another's.
+"""
 
 import numpy as np
+import torch
+from torch import Tensor
 
-from core.cisr.inputs import Table, Vectors
-from core.cisr.network import Network
-from core.cisr.rollout import Rollout
-from core.cisr.state import Stateful
+from core.cisr.agent import StudentPolicy
 from core.cisr.student.caution import Caution
-from core.cisr.student.rewards import Incentives
+from core.cisr.student.rewards import Rewards
 from core.cisr.student.settings import Student
-from core.envs.spaces import Actions
-from core.learning.network import DivergedError
+from core.envs.actions import MASK, Actions
+from core.envs.lake.env import Lake
+from core.envs.observations import VECTOR, Arrays, Observations
+from core.jobs.checkpoints import Stateful
+from core.nn.advantages import advantages
+from core.nn.encoders import Batch
+from core.nn.layers import tanh
+from core.nn.network import Network, adam, descend, in_chunks, tensors
+from core.nn.policy import MASK_WEIGHT
+
+ADAM_EPSILON = 1e-6
+STD_SPEED = 8
+"""A multiple of the learning rate. At the network's own, the noise could hardly halve in a job."""
 
 
 class Students(Stateful):
-    KEPT = ("inputs", "actor", "critic", "incentives", "caution", "signal")
+    KEPT = ("policy", "critic", "optimiser", "rewards", "caution", "rollout", "following")
 
     def __init__(
         self,
         settings: Student,
         count: int,
-        inputs: Table | Vectors,
+        observations: Observations,
         actions: Actions,
-        view: np.ndarray | None,
+        lake: Lake | None,
         rng: np.random.Generator,
     ) -> None:
-        self.settings, self.count, self.inputs, self.actions = settings, count, inputs, actions
-        self.rng = rng
-        self.actor = Network(count, [inputs.width, *settings.hidden, actions.width], rng)
-        # In a table of values, a bias would wear away the optimism about states never visited.
-        biased = bool(settings.hidden) or isinstance(inputs, Vectors)
-        self.critic = Network(count, [inputs.width, *settings.hidden, 1], rng, biased)
-        self.critic.offset[:] = settings.optimism
-        self.incentives = Incentives(settings, count, inputs)
-        self.caution = None if view is None else Caution(view, count, actions.width)
-        self.signal = np.zeros((count, 0), np.float32)
-        """The rewards that the rollout in hand is learned from."""
-        self._mask = actions.split(np, np.zeros(actions.width, np.float32))[..., None]
+        self.settings, self.count, self.lake, self.rng = settings, count, lake, rng
+        hidden, cohort = settings.hidden, (count,)
+        self.policy = StudentPolicy(observations, actions, hidden, rng, cohort)
+        self.critic = Network(observations, [*hidden, 1], tanh, rng, cohort=cohort)
+        groups = self.policy.network.parameters(), [self.policy.log_std], self.critic.parameters()
+        self.optimiser = adam(*groups, epsilon=ADAM_EPSILON)
+        self.rewards = Rewards(settings, count, observations)
+        self.caution = Caution(lake, count) if lake and settings.caution else None
+        self.rollout: Batch = {}
+        self.following: Batch = {}
+        """What each lane sees after the rollout."""
 
-    def log_policy(self, logits: np.ndarray) -> np.ndarray:
-        """Logits [students, width, n] as log-probabilities [students, parts, options, n]."""
-        logs = logits.reshape(self.count, self.actions.parts, self.actions.options, -1) + self._mask
-        logs -= logs.max(2, keepdims=True)
-        logs -= np.log(np.exp(logs).sum(2, keepdims=True))
-        return logs
-
-    def log_table(self) -> np.ndarray:
-        """The log-policy in every state of a Discrete observation."""
-        assert isinstance(self.inputs, Table)
-        return self.log_policy(self.actor.forward(None))
-
-    def act(self, numbers: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Each lane's choices and their chance, from observations [students, lanes, size]."""
-        logs = self.log_policy(self.inputs.apply(self.actor, numbers)[0]).transpose(0, 3, 1, 2)
-        logs = logs.reshape(-1, self.actions.parts, self.actions.options)
-        choices = self.actions.choose(np.exp(logs), self.rng.random(logs.shape[:2]))
-        return choices, np.take_along_axis(logs, choices[..., None], -1).sum((1, 2))
-
-    def review(self, rollout: Rollout, allowances: np.ndarray, progress: float) -> None:
+    def review(
+        self, rollout: Arrays, following: Arrays, allowances: np.ndarray, progress: float
+    ) -> None:
         """Take in a new rollout, and work out the rewards to learn from."""
-        self.inputs.observe(rollout.before)
         if self.caution:
             self.caution.observe(rollout)
-        self.signal = self.incentives.signal(rollout, allowances, progress)
+        rewards = self.rewards.shape(rollout, following, allowances, progress)
+        kept = (*following, "action", "terminated", "ended")
+        batch = tensors({name: rollout[name] for name in kept} | {"reward": rewards})
+        with torch.no_grad():
+            batch["log_probability"] = self._judge(batch)[0]
+            for network in (self.policy.network, self.critic):
+                network.encoder.observe(batch)
+        self.rollout, self.following = batch, tensors(following)
+
+    def learn(self, progress: float) -> None:
+        """One epoch. The advantages are estimated afresh for each."""
+        settings = self.settings
+        fade = 1 - progress if settings.anneal else 1.0
+        rate, value_rate = settings.learning_rate * fade, settings.value_learning_rate * fade
+        for batch in self._minibatches(self.rollout | self._targets()):
+            log_probability, bonus = self._judge(batch, settings.entropy * fade)
+            ratio = (log_probability - batch["log_probability"]).clamp(max=20).exp()
+            clipped = ratio.clamp(1 - settings.clip, 1 + settings.clip)
+            surrogate = torch.minimum(ratio * batch["advantage"], clipped * batch["advantage"])
+            value_errors = (self._values(batch) - batch["return"]).square() / 2
+            loss = (value_errors - surrogate - bonus).sum() / ratio.shape[1]
+            descend(self.optimiser, loss, rate, STD_SPEED * rate, value_rate)
+
+    def _judge(self, batch: Batch, entropy_weight: float = 0) -> tuple[Tensor, Tensor]:
+        """The log-probability of each action, and what is added to the objective in its state."""
+        if self.lake:  # it has fewer cells than the rollout has steps, so look the steps up
+            cells, table = batch[VECTOR][..., 0].long(), self.policy.table()
+            places = cells * table.logits.shape[-1] + batch["action"][..., 0].long()
+            bonus = (entropy_weight * table.entropy()).gather(1, cells)
+            return table.log_probabilities.flatten(1).gather(1, places), bonus
+        distribution = self.policy.in_chunks(batch)
+        bonus = entropy_weight * distribution.entropy()
+        if distribution.discrete and MASK in batch:
+            bonus = bonus + MASK_WEIGHT * distribution.discrete.log_allowed()
+        return distribution.log_probability(batch["action"]), bonus
+
+    def _values(self, batch: Batch) -> Tensor:
+        return in_chunks(self.critic, batch, 1)[..., 0] + self.settings.optimism
+
+    @torch.no_grad()
+    def _targets(self) -> Batch:
+        settings, rollout = self.settings, self.rollout
+        values, lanes = self._values(rollout), self.count * settings.lanes
+        rewards, expected, terminated, ended = (
+            column.numpy().reshape(lanes, -1)
+            for column in (rollout["reward"], values, rollout["terminated"], rollout["ended"])
+        )
+        last = self._values(self.following).numpy().ravel()
+        decays = settings.discount, settings.gae_lambda
+        found = advantages(rewards, expected, last, terminated, ended, *decays).reshape(
+            values.shape
+        )
+        spread = np.maximum(found.std(1, keepdims=True), settings.advantage_floor)
+        standard = (found - found.mean(1, keepdims=True)) / spread
+        return tensors({"advantage": standard, "return": values.numpy() + found})
+
+    def _minibatches(self, batch: Batch) -> list[Batch]:
+        if self.settings.minibatches == 1:
+            return [batch]
+        order = torch.from_numpy(self.rng.permutation(batch["reward"].shape[1]))
+        parts = order.tensor_split(min(self.settings.minibatches, len(order)))
+        return [{name: x.index_select(1, rows) for name, x in batch.items()} for rows in parts]
 
     def reprice(self, progress: float) -> None:
         """Twice a unit, between rollouts."""
-        self.incentives.multipliers.update()
+        self.rewards.multipliers.update()
         if self.caution:
             weight = self.settings.caution * self.settings.strictness(progress)
-            self.actor.offset = -weight * self.caution.risks()
+            self.policy.offsets.copy_(torch.from_numpy(-weight * self.caution.risks()))
 
-    def learn(self, rollout: Rollout, progress: float) -> None:
-        """One epoch of PPO. The advantages are estimated afresh for each."""
-        settings = self.settings
-        fade = 1 - progress if settings.anneal else 1.0
-        values = self.inputs.apply(self.critic, rollout.before)[0][:, 0]
-        onward = self.inputs.apply(self.critic, rollout.after)[0][:, 0]
-        advantages = rollout.advantages(
-            self.signal, values, onward, settings.discount, settings.gae_lambda
-        )
-        targets = values + advantages
-        advantages -= advantages.mean(1, keepdims=True)
-        advantages /= np.maximum(advantages.std(1, keepdims=True), settings.advantage_floor)
-
-        order = self.rng.permutation(targets.shape[1])
-        for batch in np.array_split(order, min(settings.minibatches, len(order))):
-            before, choices, chances, advantage, target = (
-                array.take(batch, 1)
-                for array in (rollout.before, rollout.choices, rollout.chances, advantages, targets)
-            )
-            logits, back = self.inputs.apply(self.actor, before)
-            slope = self.policy_slope(logits, choices, chances, advantage, settings.entropy * fade)
-            self.actor.descend(back(slope), settings.learning_rate * fade)
-            values, back = self.inputs.apply(self.critic, before)
-            slope = (values - target[:, None]) / len(batch)
-            self.critic.descend(back(slope), settings.value_learning_rate * fade)
-
-    def policy_slope(
-        self,
-        logits: np.ndarray,
-        choices: np.ndarray,
-        chances: np.ndarray,
-        advantages: np.ndarray,
-        entropy_weight: float,
-    ) -> np.ndarray:
-        """The derivative by the logits of: -mean(clipped surrogate + weight × entropy)."""
-        logs = self.log_policy(logits)
-        policy = np.exp(logs)
-        chosen = choices.mT[:, :, None] == np.arange(self.actions.options, dtype=np.int32)[:, None]
-        ratio = np.exp(np.minimum((logs * chosen).sum((1, 2)) - chances, 20))
-        unclipped = (ratio - 1) * np.sign(advantages) < self.settings.clip
-        surrogate = (advantages * ratio * unclipped)[:, None, None] * (chosen - policy)
-        entropy = policy * ((policy * logs).sum(2, keepdims=True) - logs)
-        return (surrogate + entropy_weight * entropy).reshape(logits.shape) / -logits.shape[-1]
-
-    def require_finite(self) -> None:
-        if not all(np.isfinite(net.adam.weights).all() for net in (self.actor, self.critic)):
-            raise DivergedError(
-                "a student's weights are no longer finite; lower params.student.learning_rate,"
-                " or raise params.student.reward_scale"
-            )
+    def weights(self, student: int) -> dict[str, Tensor]:
+        """One student's, for a `StudentPolicy` with no cohort."""
+        return {name: each[student].clone() for name, each in self.policy.state_dict().items()}

@@ -6,7 +6,6 @@ import numpy as np
 from pydantic import Field, field_validator
 
 from core.common.model import Folded, Model
-from core.envs.spaces import DEFAULT_BINS
 
 Share = Annotated[float, Field(ge=0, le=1)]
 
@@ -67,12 +66,12 @@ class Student(Model):
     Where rewards are negative, the student would otherwise seek such an end."""
     caution: float = Field(12.0, ge=0, le=1_000)
     """On a lake, how far an action's learned risk, given the holes in view, lowers its logit."""
-    episode_limit: int | None = Field(None, ge=1, le=100_000)
+    episode_limit: int | None = Field(None, ge=1, le=10**7)
     """The most steps in a training episode. Null is the environment's own limit, as in tests."""
     timeout_reward: float | None = Field(None, ge=-1e12, le=1e12)
-    """Makes that limit a true ending, with this reward on its step. Null merely cuts it off."""
-    action_bins: int = Field(DEFAULT_BINS, ge=2, le=101)
-    """The levels into which each number of a continuous action is cut."""
+    """Added to the last reward of a training episode that reaches its limit, then a true ending."""
+    action_bins: int | None = Field(None, ge=2, le=101)
+    """Cuts each number of a Box action into this many evenly spaced values. Null is continuous."""
 
     def strictness(self, progress: float) -> float:
         """From 0 to 1 across `strict_between`."""

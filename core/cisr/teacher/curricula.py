@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from core.cisr.state import Stateful
 from core.cisr.teacher.kinds import Bandit, Ready, Switching
+from core.jobs.checkpoints import Stateful
 from core.safety.plans import Fixed, Schedule
 
 

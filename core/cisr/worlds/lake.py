@@ -3,14 +3,16 @@
 from typing import Any
 
 import numpy as np
+import torch
 from numba import njit
 
-from core.cisr.rollout import Rollout
-from core.cisr.student.ppo import Students
+from core.cisr.agent import StudentPolicy
 from core.cisr.student.settings import Student
 from core.cisr.worlds import exact
-from core.cisr.worlds.world import Scores, World
+from core.cisr.worlds.world import Scores, World, best_of
+from core.data.simulators import FLAGS
 from core.envs.lake.env import Lake
+from core.envs.observations import VECTOR, Arrays
 from core.safety.guard import trigger_cells
 from core.safety.interventions import Back, Intervention
 
@@ -21,7 +23,7 @@ TEST_WORK = 10**8
 
 
 class LakeWorld(World):
-    KEPT = ("picks", "walkers", "totals", "history", "visits", "paths", "scores")
+    KEPT = ("picks", "walkers", "totals", "history", "visits", "paths", "scores", "final")
 
     def __init__(
         self,
@@ -42,42 +44,49 @@ class LakeWorld(World):
         self.visits = np.zeros(lake.size, int)
         self.paths: list[list[int]] = []
         self.scores: list[list[float]] = []
+        self.final = False
 
     def start_unit(self, picks: np.ndarray) -> None:
+        """Each unit begins with new episodes."""
         self.picks, self.paths = picks, []
         self.walkers[:], self.visits[:] = 0, 0
 
-    def collect(self, students: Students, rollout: Rollout) -> None:
+    def collect(self, policy: StudentPolicy, length: int) -> tuple[Arrays, Arrays]:
         lake, settings = self.lake, self.settings
-        logs = students.log_table()[:, 0]
-        entered = np.empty(rollout.rewards.shape, np.int32)
+        shape = (len(self.picks), settings.lanes * length)
+        cells, actions, rewards, lengths, returns = np.empty((5, *shape), np.float32)
+        flags, entered = np.empty((4, *shape), bool), np.empty(shape, np.int32)
         timeout = np.nan if settings.timeout_reward is None else settings.timeout_reward
         _walk(
             (lake.neighbours, lake.rewards, lake.holes, lake.ends, lake.starts, lake.slip),
             (settings.episode_limit or lake.step_limit, float(timeout)),
             (self.triggers[self.picks], self.backs[self.picks]),
             (self.walkers, self.totals, self.history),
-            (logs, np.exp(logs), self.rng.random((*entered.shape, 3))),
-            (rollout.before, rollout.choices, rollout.chances, entered, rollout.after),
-            (rollout.rewards, rollout.ages, rollout.totals),
-            (rollout.failed, rollout.rescued, rollout.terminal, rollout.ended),
+            (_probabilities(policy), self.rng.random((*shape, 3))),
+            (cells, actions, entered, rewards, lengths, returns, flags),
         )
-        rollout.filled = rollout.length
         self.visits += np.bincount(entered.ravel(), minlength=lake.size)
+        rollout = {VECTOR: cells[..., None], "action": actions[..., None], "reward": rewards}
+        rollout |= {"length": lengths, "return": returns, **dict(zip(FLAGS, flags, strict=False))}
+        return rollout, {VECTOR: self.walkers[..., :1].astype(np.float32)}
 
-    def start_test(self, episodes: int) -> None:
-        self.scores = []
+    def start_test(self, episodes: int, final: bool) -> None:
+        self.scores, self.final = [], final
 
-    def test(self, students: Students) -> Scores | None:
+    def test(self, policy: StudentPolicy) -> Scores | None:
         share = max(1, TEST_WORK // (self.lake.size * self.lake.step_limit))
-        for policy in np.exp(students.log_table()[len(self.scores) :][:share, 0]):
-            self.scores.append([*exact.evaluate(self.lake, policy)])
+        for drawn in _probabilities(policy)[len(self.scores) :][:share]:
+            ways = [drawn.T, np.eye(len(drawn.T))[:, drawn.argmax(1)]][: 1 + self.final]
+            scores = [exact.evaluate(self.lake, way) for way in ways]
+            # Rounded, so that the return decides between two ways that are equally sure.
+            greedy = best_of(*np.transpose(scores).round(6))
+            self.scores.append([*scores[greedy], greedy])
             if len(self.paths) < PATHS:
-                self.paths.append(self._path(policy))
-        if len(self.scores) < students.count:
+                self.paths.append(self._path(ways[greedy]))
+        if len(self.scores) < len(self.picks):
             return None
-        success_rate, average_return = np.transpose(self.scores)
-        return Scores(success_rate, average_return, np.zeros(students.count))
+        success_rate, average_return, greedy = np.transpose(self.scores)
+        return Scores(success_rate, average_return, np.zeros(len(greedy)), greedy > 0)
 
     def trace(self) -> tuple[np.ndarray, list[list[int]]]:
         return self.visits, self.paths
@@ -93,26 +102,22 @@ class LakeWorld(World):
         return path
 
 
+@torch.inference_mode()
+def _probabilities(policy: StudentPolicy) -> np.ndarray:
+    """[student, cell, action]."""
+    return policy.table().log_probabilities.exp()[:, :, 0].contiguous().numpy()
+
+
 @njit(cache=True)
-def _walk(
-    lake: Any,
-    limits: Any,
-    teachers: Any,
-    lanes: Any,
-    acting: Any,
-    moves: Any,
-    sums: Any,
-    flags: Any,
-) -> None:
+def _walk(lake: Any, limits: Any, teachers: Any, lanes: Any, acting: Any, steps: Any) -> None:
     """The steps that a `Guard` around a `LakeEnv` would give, for every student and lane."""
     neighbours, cell_rewards, holes, ends, starts, slip = lake
     limit, timeout_reward = limits
     triggers, backs = teachers
     walkers, lane_totals, history = lanes
-    logs, policy, dice = acting
-    before, choices, chances, entered, after = moves
-    rewards, ages, totals = sums
-    failed, rescued, terminal, ended = flags
+    policy, dice = acting
+    cells, actions, entered, rewards, ages, totals, flags = steps
+    terminated, ended, failed, rescued = flags[0], flags[1], flags[2], flags[3]
     length = rewards.shape[1] // walkers.shape[1]
 
     for s in range(walkers.shape[0]):
@@ -126,13 +131,9 @@ def _walk(
                     history[s, lane, 0] = cell
                 action, passed = 0, 0.0
                 for option in range(3):
-                    passed += policy[s, option, cell]
+                    passed += policy[s, cell, option]
                     action += passed <= dice[s, t, 0]
-                before[s, t, 0], choices[s, t, 0], chances[s, t] = (
-                    cell,
-                    action,
-                    logs[s, action, cell],
-                )
+                cells[s, t], actions[s, t] = cell, action
 
                 luck = dice[s, t, 1]
                 turn = 3 if luck < slip / 2 else 1 if luck < slip else 0
@@ -147,11 +148,11 @@ def _walk(
                     history[s, lane, safe % back] = cell
                     safe += 1
                 if age == limit and not over and not np.isnan(timeout_reward):
-                    reward, over = timeout_reward, True
+                    reward, over = reward + timeout_reward, True
 
                 total += reward
-                after[s, t, 0], rewards[s, t], ages[s, t], totals[s, t] = cell, reward, age, total
-                terminal[s, t], ended[s, t] = over, over or age == limit
+                rewards[s, t], ages[s, t], totals[s, t] = reward, age, total
+                terminated[s, t], ended[s, t] = over, over or age == limit
                 if ended[s, t]:
                     age = 0
             walkers[s, lane, 0], walkers[s, lane, 1], walkers[s, lane, 2] = cell, age, safe

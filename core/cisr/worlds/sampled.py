@@ -1,124 +1,130 @@
-"""Any Gymnasium environment: steps are played in lockstep, and tests are sampled episodes."""
+"""Any Gymnasium environment: steps come from the collector, and tests are sampled episodes."""
 
-from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 
-from core.cisr.rollout import Rollout
-from core.cisr.student.ppo import Students
-from core.cisr.worlds.lanes import Lanes
+from core.cisr.agent import StudentPolicy
+from core.cisr.student.settings import Student
 from core.cisr.worlds.world import Scores, World
-from core.common.snapshot import Snapshot
-from core.envs.spaces import Observations
-from core.safety.guard import Guard
+from core.data.collector import Collector, Start
+from core.data.evaluation import Episode, Evaluation, column
+from core.data.simulators import Setup
+from core.data.steps import Recording
+from core.envs.observations import Arrays
+from core.jobs.statistics import is_better
 from core.safety.interventions import Intervention
 
-STEPS_A_CALL = 64
+CHOOSING_EPISODES = 24
+"""The most in which each way of acting is tried."""
+SEEDS = 2**31
 
 
 class SampledWorld(World):
-    KEPT = ("picks", "owed", "sums", "episodes")
+    KEPT = (
+        *("collector", "recording", "evaluation", "picks"),
+        *("episodes", "choosing", "greedy", "failures", "reported"),
+    )
 
     def __init__(
         self,
-        make: Callable[[int | None], Guard],
-        observations: Observations,
+        setup: Setup,
         options: list[Intervention],
-        students: Students,
+        settings: Student,
+        students: int,
+        cores: int,
         rng: np.random.Generator,
     ) -> None:
-        self.options, self.settings, self.rng = options, students.settings, rng
-        self.shape = (students.count, self.settings.lanes)
-        count, actions = students.count * self.settings.lanes, students.actions
-        self.training = Lanes(
-            lambda: make(self.settings.episode_limit), count, observations, actions
+        self.students, self.lanes, self.rng = students, settings.lanes, rng
+        guarded = replace(
+            setup,
+            interventions=options,
+            episode_limit=settings.episode_limit,
+            timeout_reward=settings.timeout_reward,
         )
-        self.trial = Lanes(lambda: make(None), count, observations, actions)
-        self.picks = np.zeros(students.count, int)
-        self.episodes = 0
-        self.owed = np.zeros(count, int)
-        """The test episodes that each lane has yet to finish. A fixed share keeps out a bias
-        towards short ones."""
-        self.sums = np.zeros((3, count))
+        self.collector, self.recording = (
+            Collector(guarded, students * self.lanes, cores),
+            Recording(),
+        )
+        self.evaluation = Evaluation(Collector(setup, students * self.lanes, cores), students)
+        self.picks = np.zeros(students, int)
+        self.episodes, self.choosing = 0, False
+        self.greedy = np.full(students, not setup.actions.parts)
+        self.failures = np.zeros(students)
+        """Each student's, in the test under way."""
+
+    @property
+    def evaluation_steps(self) -> int:  # type: ignore[override]
+        return self.evaluation.steps
 
     def start_unit(self, picks: np.ndarray) -> None:
+        """Episodes run on, since one may outlast a unit, unless their intervention changes."""
+        options = self.collector.setup.interventions
+        changed = [options[new] != options[old] for new, old in zip(picks, self.picks, strict=True)]
         self.picks = picks
-        self._protect()
-        self._reset(self.training, np.arange(len(self.owed)))
+        self._start(np.flatnonzero(np.repeat(changed, self.lanes)).tolist())
 
-    def collect(self, students: Students, rollout: Rollout) -> None:
-        lanes, everyone = self.training, np.arange(len(self.owed))
-        timeout_reward = self.settings.timeout_reward
-        for _ in range(min(self._lockstep_rounds(), rollout.length - rollout.filled)):
-            before = lanes.numbers.copy()
-            choices, chances = students.act(before.reshape(*self.shape, -1))
-            rewards, (terminal, cut, failed, rescued) = lanes.step(everyone, choices)
-            totals = lanes.totals
-            if timeout_reward is not None:
-                change = np.where(cut & ~terminal, timeout_reward - rewards, 0)
-                rewards, totals, terminal = rewards + change, totals + change, terminal | cut
-            rollout.append(
-                before=before,
-                choices=choices,
-                chances=chances,
-                after=lanes.numbers,
-                rewards=rewards,
-                failed=failed,
-                rescued=rescued,
-                terminal=terminal,
-                ended=terminal | cut,
-                ages=lanes.ages,
-                totals=totals,
-            )
-            self._reset(lanes, np.flatnonzero(terminal | cut))
+    def _start(self, lanes: list[int]) -> None:
+        picks = {lane: int(self.picks[lane // self.lanes]) for lane in lanes}
+        self.collector.start({i: Start(self._seed(), intervention=picks[i]) for i in lanes})
 
-    def start_test(self, episodes: int) -> None:
-        students, lanes = self.shape
-        self.episodes = episodes
-        self.owed = np.tile((episodes + np.arange(lanes)) // lanes, students)
-        self.sums[:] = 0
-        self._reset(self.trial, np.flatnonzero(self.owed))
+    def _seed(self) -> int:
+        return int(self.rng.integers(SEEDS))
 
-    def test(self, students: Students) -> Scores | None:
-        lanes = self.trial
-        for _ in range(self._lockstep_rounds()):
-            live = np.flatnonzero(self.owed)
-            if not len(live):
-                sums = self.sums.reshape(3, *self.shape).sum(-1)
-                episodes = self.episodes or np.nan
-                return Scores(sums[0] / episodes, sums[1] / episodes, sums[2])
-            choices, _ = students.act(lanes.numbers.reshape(*self.shape, -1))
-            _, (terminal, cut, failed, _) = lanes.step(live, choices[live])
-            self.sums[2, live] += failed
-            for lane in live[terminal | cut].tolist():
-                self.sums[:2, lane] += lanes.guards[lane].succeeded, lanes.totals[lane]
-                self.owed[lane] -= 1
-                lanes.retire(lane)
-                if self.owed[lane]:
-                    self._reset(lanes, np.array([lane]))
-        return None
+    def collect(self, policy: StudentPolicy, length: int) -> tuple[Arrays, Arrays] | None:
+        collector = self.collector
+        self._start(collector.idle)
+        self.recording.add(collector.step(policy))
+        if self.recording.count < length * collector.lanes:
+            return None
+        following = {name: rows.copy() for name, rows in collector.seen.items()}
+        steps = self.recording.drain()
+        self.reported |= bool(steps["reported"].any())
+        return self._by_student(steps), self._by_student(following)
 
-    def save(self) -> Snapshot:
-        return Snapshot.join(
-            own=super().save(), training=self.training.save(), trial=self.trial.save()
+    def _by_student(self, arrays: Arrays) -> Arrays:
+        return {name: x.reshape(self.students, -1, *x.shape[1:]) for name, x in arrays.items()}
+
+    def start_test(self, episodes: int, final: bool) -> None:
+        self.episodes, self.choosing, self.failures[:] = episodes, final, 0
+        if not final:
+            return self._plan_test()
+        pairs = range(min(episodes, CHOOSING_EPISODES))
+        seeds = [[self._seed() for _ in pairs] for _ in range(self.students)]
+        self.evaluation.plan(
+            *([Start(seed, greedy=way) for seed in own for way in (False, True)] for own in seeds)
         )
 
-    def load(self, snapshot: Snapshot) -> None:
-        super().load(snapshot.part("own"))
-        self._protect()
-        self.training.load(snapshot.part("training"))
-        self.trial.load(snapshot.part("trial"))
+    def _plan_test(self) -> None:
+        episodes, ways = range(self.episodes), self.greedy.tolist()
+        self.evaluation.plan(*([Start(self._seed(), greedy=way) for _ in episodes] for way in ways))
+
+    def test(self, policy: StudentPolicy) -> Scores | None:
+        if not self.evaluation.done:
+            self.evaluation.step(policy)
+            return None
+        played = self.evaluation.episodes
+        self.failures += [column(own, "failures").sum() for own in played]
+        if self.choosing:
+            self.greedy ^= [_switches(*pair) for pair in zip(played, self.greedy, strict=True)]
+            self.choosing = False
+            self._plan_test()
+            return None
+        successes, returns = (
+            np.array([column(own, name).sum() for own in played]) / (self.episodes or np.nan)
+            for name in ("success", "return")
+        )
+        return Scores(successes, returns, self.failures.copy(), self.greedy.copy())
 
     def close(self) -> None:
-        self.training.close()
-        self.trial.close()
+        self.collector.close()
+        self.evaluation.collector.close()
 
-    def _lockstep_rounds(self) -> int:
-        return max(1, STEPS_A_CALL // len(self.owed))
 
-    def _protect(self) -> None:
-        self.training.protect([self.options[pick] for pick in self.picks.repeat(self.shape[1])])
-
-    def _reset(self, lanes: Lanes, which: np.ndarray) -> None:
-        for lane in which.tolist():
-            lanes.reset(lane, int(self.rng.integers(2**31)))
+def _switches(pairs: list[Episode], greedy: bool) -> bool:
+    """Whether the other way of acting succeeds more often, or as often and earns more."""
+    usual, other = pairs[int(greedy) :: 2], pairs[int(not greedy) :: 2]
+    successes = column(other, "success"), column(usual, "success")
+    as_safe = successes[0].sum() >= successes[1].sum()
+    returns = column(other, "return"), column(usual, "return")
+    return is_better(*successes) or (as_safe and is_better(*returns))

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from core.cisr.rollout import Rollout
-from core.cisr.state import Stateful
-from core.cisr.student.ppo import Students
+from core.cisr.agent import StudentPolicy
+from core.envs.observations import Arrays
+from core.jobs.checkpoints import Stateful
 
 
 @dataclass(frozen=True)
@@ -17,24 +17,36 @@ class Scores:
     success_rate: np.ndarray
     average_return: np.ndarray
     evaluation_failures: np.ndarray
+    greedy: np.ndarray
+    """Whether it was tested with its likeliest actions."""
+
+
+def best_of(success_rates: np.ndarray, returns: np.ndarray) -> int:
+    """The student with the highest success rate, and then the highest return."""
+    return int(np.lexsort([returns, np.nan_to_num(success_rates)])[-1])
 
 
 class World(Stateful, ABC):
-    """`collect` and `test` each do a bounded piece of work, and are called until it is all done."""
+    """`collect` and `test` each do a bounded piece of work, and give None until it is all done."""
+
+    evaluation_steps = 0
+    reported = False
+    """Whether any step's info has had the key that the failure rule names."""
 
     @abstractmethod
     def start_unit(self, picks: np.ndarray) -> None:
-        """Begin new episodes, for each student under the option that its teacher picked."""
+        """Put each student under the option that its teacher picked."""
 
     @abstractmethod
-    def collect(self, students: Students, rollout: Rollout) -> None:
-        """Fill some more of the rollout."""
+    def collect(self, policy: StudentPolicy, length: int) -> tuple[Arrays, Arrays] | None:
+        """A rollout of so many steps in each lane, and what each lane sees next."""
 
     @abstractmethod
-    def start_test(self, episodes: int) -> None: ...
+    def start_test(self, episodes: int, final: bool) -> None:
+        """A final test first finds whether drawn or likeliest actions serve each student better."""
 
     @abstractmethod
-    def test(self, students: Students) -> Scores | None: ...
+    def test(self, policy: StudentPolicy) -> Scores | None: ...
 
     def trace(self) -> tuple[np.ndarray, list[list[int]]] | None:
         """On a map: the unit's visits to each cell, and some of the paths that were walked."""

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from core.cisr.worlds.exact import evaluate
-from core.episodes import play
 from tests.core.cisr.running import fixed, leaning, train
+from tests.support.training import returns
 
 
 @pytest.fixture(scope="module")
@@ -38,9 +38,10 @@ def test_the_stored_agent_is_the_best_student_of_all_cohorts():
     _, outcome = train(students=45, units=1, steps_per_unit=3000)
     [row], [trained] = outcome.result["teachers"], outcome.agents
     agent, best = trained.agent, max(row["success_rate"]["values"])
-    policy = agent.probabilities(np.arange(100, dtype=np.float32)[:, None], None)[:, 0].T
+    policy = agent.policy.table().probabilities.detach().numpy()[:, 0].T
+    policy = np.eye(4)[:, policy.argmax(0)] if agent.greedy else policy
     assert row["agent_id"] == trained.id and len(set(row["success_rate"]["values"])) == 45
-    assert evaluate(agent.make_env().unwrapped.lake, policy)[0] == pytest.approx(best, abs=1e-5)
+    assert evaluate(agent.task.make().unwrapped.lake, policy)[0] == pytest.approx(best, abs=1e-5)
 
 
 def test_the_defaults_carry_over_to_another_map():
@@ -64,10 +65,10 @@ def test_cartpole_is_learned_without_a_fall_from_triggers_alone():
         steps_per_unit=30_000,
         test_episodes=8,
     )
-    [row], agent = outcome.result["teachers"], outcome.agents[0].agent
+    [row] = outcome.result["teachers"]
     assert row["training_failures"]["mean"] == 0 and row["triggers"]["mean"] > 20
     assert row["average_return"]["mean"] > 400
-    assert play(agent, [agent.make_env() for _ in range(4)], range(4)).returns.mean() > 400
+    assert returns(outcome, episodes=4).mean() > 400
 
 
 def test_continuous_actions_are_learned():
@@ -100,4 +101,4 @@ def test_the_search_finds_a_rule_that_a_later_job_can_use():
 def test_a_misspelt_info_key_does_not_pass_for_safety():
     tiny = {"students": 1, "units": 1, "steps_per_unit": 8, "test_episodes": 1}
     [warning] = train("CartPole-v1", failure={"info": "cots"}, **tiny)[1].warnings
-    assert "no key 'cots'" in warning
+    assert "the key 'cots'" in warning

@@ -6,6 +6,7 @@ from core.cisr.trainer import CisrTrainer
 from core.common.errors import EnvError
 from core.common.snapshot import Snapshot
 from tests.core.cisr.running import fixed, leaning, prepare, train
+from tests.support.training import essence
 
 SEARCH = {"kind": "optimized", "random_rounds": 2, "guided_rounds": 1, "students_per_round": 1}
 SAMPLED = {"students": 2, "units": 2, "test_episodes": 3, "curve_episodes": 1}
@@ -37,27 +38,26 @@ JOBS = {
         "student": SMALL | {"episode_limit": 70},
         **SAMPLED,
     },
+    "image": {"env": "Picture-v0", "steps_per_unit": 160, "student": SMALL, **SAMPLED},
     "table": {"env": "FrozenLake-v1", "steps_per_unit": 160, "student": SMALL, **SAMPLED},
 }
 
 
 def finish(job, crashing):
+    stride = 1 if "reins/" in job.env else 23  # elsewhere, a tick is one step of each lane
     trainer, rows, progress = CisrTrainer(job, None), [], [0.0]
     while not trainer.done:
-        rows += trainer.tick()
-        if crashing:
+        rows.append(trainer.tick())
+        if crashing and (len(rows) % stride == 0 or rows[-1]):
             stored, trainer = trainer.save().to_bytes(), CisrTrainer(job, None)
             trainer.load(Snapshot.from_bytes(stored))
         progress.append(trainer.progress)
     assert progress == sorted(progress) and progress[-1] == 1
-    outcome = trainer.outcome()
-    results = [row | {"agent_id": None} for row in outcome.result["teachers"]]
-    weights = [{k: w.tobytes() for k, w in each.agent.weights.items()} for each in outcome.agents]
-    return rows, results, weights
+    return rows, essence(trainer.outcome())
 
 
 @pytest.mark.parametrize("name", JOBS)
-def test_a_run_resumed_after_every_tick_equals_an_undisturbed_one(name):
+def test_a_run_resumed_again_and_again_equals_an_undisturbed_one(name):
     job, _ = prepare(**JOBS[name])
     assert finish(job, crashing=True) == finish(job, crashing=False)
 

@@ -108,4 +108,4 @@ def test_what_does_not_suit_the_environment_is_refused(env, params, field):
 def test_the_apis_share_imports_no_heavy_library():
     code = "import sys, core.cisr.spec, core.cisr.agent, core.cisr.playground; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
-    assert not {"torch", "numba", "sklearn", "scipy"} & set(loaded)
+    assert not {"numba", "sklearn", "scipy"} & set(loaded)

@@ -1,13 +1,14 @@
 import numpy as np
 import pytest
+import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from core.cisr.course import Course
+from core.cisr.context import Context
 from core.cisr.playground import layout, replay
-from core.cisr.rollout import Rollout
 from core.cisr.worlds.exact import best_success_rate, evaluate
 from core.common.errors import InvalidError
+from core.data.steps import take
 from core.envs.lake.env import Lake
 from core.safety.guard import Guard
 from core.safety.interventions import intervention
@@ -24,21 +25,17 @@ from tests.core.cisr.running import LAKE, prepare, train
 def test_the_compiled_walk_gives_the_steps_of_the_guarded_environment(size, name, seed):
     kwargs = {"random_map": {"size": size, "seed": seed}, "slip": 0, "step_limit": 40}
     job, _ = prepare(env_kwargs=kwargs, student={"lanes": 1})
-    students, world = Course(job).equip([intervention(name)], 1, np.random.default_rng(seed))
+    students, world = Context(job).equip([intervention(name)], 1, np.random.default_rng(seed))
     guard = Guard(job.task.make(), *default_rules(LAKE), intervention(name))
     cell, _ = guard.reset(seed=0)
     for _ in range(2):
-        rollout = Rollout(1, 1, 150, 1, 1)
-        world.collect(students, rollout)
-        for t, action in enumerate(rollout.choices[0, :, 0]):
-            assert rollout.before[0, t] == cell
-            cell, reward, terminated, truncated, _ = guard.step(action)
-            assert (rollout.after[0, t], rollout.rewards[0, t]) == (cell, np.float32(reward))
-            assert (rollout.failed[0, t], rollout.rescued[0, t]) == (guard.failed, guard.rescued)
-            assert (rollout.terminal[0, t], rollout.ended[0, t]) == (
-                terminated,
-                terminated or truncated,
-            )
+        rollout, _ = world.collect(students.policy, 150)
+        for step in (take(rollout, (0, t)) for t in range(150)):
+            assert step["observation"] == cell
+            cell, reward, terminated, truncated, _ = guard.step(int(step["action"][0]))
+            assert step["reward"] == np.float32(reward)
+            assert (step["failed"], step["rescued"]) == (guard.failed, guard.rescued)
+            assert (step["terminated"], step["ended"]) == (terminated, terminated or truncated)
             if terminated or truncated:
                 cell, _ = guard.reset()
 
@@ -47,13 +44,12 @@ def test_exact_evaluation_agrees_with_sampled_episodes_in_both_worlds():
     kwargs = {"map": ["SFFH", "FFFF", "SHFG"], "slip": 0.4, "step_limit": 9}
     job, _ = prepare(env_kwargs=kwargs)
     rng = np.random.default_rng(0)
-    students, world = Course(job).equip([intervention("none")], 1, rng)
-    students.actor.offset = (rng.normal(size=(4, 12)) + np.array([[0, 1, 2, 0]]).T).astype("f")
-    policy = np.exp(students.log_table()[0, 0])
+    students, world = Context(job).equip([intervention("none")], 1, rng)
+    students.policy.offsets[0] = torch.tensor(rng.normal(size=(12, 4)) + np.array([0, 1, 2, 0]))
+    policy = students.policy.table().probabilities.detach().numpy()[0, :, 0].T
     success, mean_return = evaluate(world.lake, policy)
 
-    rollout = Rollout(1, 4, 20_000, 1, 1)
-    world.collect(students, rollout)
+    rollout, _ = world.collect(students.policy, 20_000)
     env, sampled = job.task.make(), []
     env.reset(seed=0)
     for _ in range(4000):
@@ -65,7 +61,7 @@ def test_exact_evaluation_agrees_with_sampled_episodes_in_both_worlds():
         sampled.append(total)
 
     assert 0.05 < success < 0.95
-    for returns in (rollout.totals[rollout.ended], np.array(sampled)):
+    for returns in (rollout["return"][rollout["ended"]], np.array(sampled)):
         error = 4 * returns.std() / np.sqrt(len(returns))
         assert returns.mean() == pytest.approx(mean_return, abs=error)
         assert (returns > 1).mean() == pytest.approx(success, abs=error / 6)

@@ -3,9 +3,9 @@ import numpy as np
 import pytest
 
 from core.envs import catalogue
-from core.episodes import play
 from core.udrl.spec import UdrlJob
 from core.udrl.trainer import UdrlTrainer
+from tests.support.training import finish
 
 
 class Toy(gym.Env):
@@ -85,22 +85,6 @@ def train(prepare):
     """Runs a job to its end, and gives its outcome and its metric rows."""
 
     def train(env="CartPole-v1", parent=None, **settings):
-        trainer, rows = UdrlTrainer(prepare(env, parent, **settings), parent), []
-        while not trainer.done:
-            rows += trainer.step()
-        return trainer.outcome(), rows
+        return finish(UdrlTrainer(prepare(env, parent, **settings), parent))
 
     return train
-
-
-@pytest.fixture(scope="session")
-def returns():
-    """The returns of fresh episodes, by default at the best command."""
-
-    def returns(outcome, desired=np.nan, episodes=20):
-        agent = outcome.agents[0].agent
-        commands = agent.complete(np.tile([desired, np.nan], (episodes, 1)))
-        envs = [agent.make_env() for _ in range(episodes)]
-        return play(agent, envs, range(episodes), commands).returns
-
-    return returns

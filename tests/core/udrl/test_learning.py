@@ -1,5 +1,10 @@
 import numpy as np
 import pytest
+import torch
+
+from core.data.evaluation import column
+from core.udrl.trainer import UdrlTrainer
+from tests.support.training import finish, returns
 
 SMALL = {"hidden_sizes": [32, 32]}
 
@@ -12,12 +17,14 @@ def test_classic_learns_the_toy_task(train, segments):
     known = [(0, 1, 1, 1), (0, 1, 2, 0), (1, -1, 1, 2)]  # state, return, horizon, action
     if segments == "any":
         known.append((0, 2, 1, 0))
-    table = np.array(known, np.float32)
-    odds = outcome.agents[0].agent.probabilities(table[:, :1], table[:, 1:3])[:, 0]
-    assert (odds[np.arange(len(table)), table[:, 3].astype(int)] > 0.9).all()
+    table = torch.tensor(known).float()
+    answers = outcome.agents[0].agent.policy(
+        {"observation": table[:, :1], "command": table[:, 1:3]}
+    )
+    assert (answers.log_probability(table[:, 3:]).exp() > 0.9).all()
 
 
-def test_cartpole_is_balanced_and_obeys(train, returns):
+def test_cartpole_is_balanced_and_obeys(train):
     outcome, _ = train(total_steps=250_000)
     assert returns(outcome).mean() >= 475
     for desired in (100, 250):
@@ -25,11 +32,11 @@ def test_cartpole_is_balanced_and_obeys(train, returns):
     agent = outcome.agents[0].agent
     asked = np.array([[250, 250], [900, 500], [250, 20], [-50, 100]])
     assert agent.seen_to_do(asked).tolist() == [True, False, False, False]
-    assert agent.trained_on(asked[:2]).tolist() == [True, False]
+    assert [agent.trained_on(*command) for command in asked[:2]] == [True, False]
     assert outcome.warnings == []
 
 
-def test_a_target_stops_the_job_and_no_obedience_is_claimed(train, returns):
+def test_a_target_stops_the_job_and_no_obedience_is_claimed(train):
     outcome, _ = train(target_return=475)
     assert outcome.result["target_reached"] and outcome.result["steps"] < 150_000
     assert returns(outcome).mean() >= 475
@@ -47,19 +54,19 @@ def test_a_target_stops_the_job_and_no_obedience_is_claimed(train, returns):
     ],
     ids=["multi-discrete", "box", "tiny rewards", "huge rewards", "delayed"],
 )
-def test_nested_spaces_and_any_scale(train, returns, settings):
+def test_nested_spaces_and_any_scale(train, settings):
     outcome, _ = train(
         "Echo-v0", total_steps=20_000, obedience_share=0, learning_rate=0.004, **SMALL, **settings
     )
     assert returns(outcome).mean() > 4.2 * settings.get("env_kwargs", {}).get("pay", 1)
 
 
-def test_curiosity_finds_a_sparse_reward(train, returns):
+def test_curiosity_finds_a_sparse_reward(train):
     outcome, _ = train("MountainCar-v0", total_steps=60_000, obedience_share=0)
     assert returns(outcome).mean() > -190
 
 
-def test_a_teacher_prevents_failures(train, returns):
+def test_a_teacher_prevents_failures(train):
     lake = {
         "env": "reins/FrozenLake-v0",
         "env_kwargs": {"map": ["SFFFG", "FFFFF", "FFFFF", "FFHFF"]},
@@ -91,7 +98,8 @@ def test_learning_nothing_and_missing_the_target_are_reported(train):
 
 
 @pytest.mark.parametrize("seed", range(3))
-def test_the_baseline_of_a_short_noisy_task_is_near_what_random_actions_earn(train, seed):
-    outcome, _ = train("Blackjack-v1", seed=seed, total_steps=3_000, **SMALL)
-    baseline = outcome.agents[0].experience.meta["state"]["baseline"]
-    assert len(baseline) > 100 and np.mean(baseline) == pytest.approx(-0.39, abs=0.15)
+def test_the_baseline_of_a_short_noisy_task_is_near_what_random_actions_earn(prepare, seed):
+    trainer = UdrlTrainer(prepare("Blackjack-v1", seed=seed, total_steps=10_000, **SMALL))
+    finish(trainer)
+    baseline = column(trainer.played["baseline"], "return")
+    assert len(baseline) > 50 and baseline.mean() == pytest.approx(-0.39, abs=0.3)

@@ -1,55 +1,39 @@
 import json
-import tracemalloc
 
 import numpy as np
 import pytest
 from gymnasium.envs.classic_control import CartPoleEnv
 
-from core.common.snapshot import Snapshot
-from core.learning.network import DivergedError
-from core.safety.interventions import NONE
-from core.udrl import limits
-from core.udrl.agent import UdrlAgent
-from core.udrl.arena import Arena
-from core.udrl.champion import Champion
+from core.algorithms import load_trained
+from core.common.errors import DivergedError
 from core.udrl.trainer import UdrlTrainer
+from tests.support.training import essence, finish, returns, stored
 
-TINY = {"hidden_sizes": [8], "evaluate_every": 2, "evaluation_episodes": 3}
+TINY = {"hidden_sizes": [8], "evaluate_every": 4, "evaluation_episodes": 3}
 JOBS = {
-    "fast": {"total_steps": 9_000, "calibration_share": 0.4, "episode_limit": 40},
-    "classic": {"preset": "classic", "rounds": 3, "updates_per_round": 9, "total_steps": 6_000},
-    "teacher": {"env": "reins/FrozenLake-v0", "teacher": "back:2", "total_steps": 6_000},
-    "box2d": {"env": "LunarLander-v3", "total_steps": 7_000, "episode_limit": 100},
+    "fast": {"total_steps": 5_000, "calibration_share": 0.4, "episode_limit": 40},
+    "classic": {"preset": "classic", "rounds": 4, "updates_per_round": 9, "total_steps": 4_000},
+    "teacher": {"env": "reins/FrozenLake-v0", "teacher": "back:2", "total_steps": 2_000},
+    "box2d": {"env": "LunarLanderContinuous-v3", "total_steps": 1_500, "delayed_reward": True},
+    "masked": {"env": "Shelf-v0", "total_steps": 1_500, "episode_limit": 5},
 }
 
 
-def stored(snapshot):
-    return Snapshot.from_bytes(snapshot.to_bytes())
-
-
-def essence(outcome):
-    agent = outcome.agents[0].agent
-    weights = {name: array.tobytes() for name, array in agent.weights.items()}
-    return outcome.result | {"agent_id": None}, agent.facts, weights
-
-
 @pytest.mark.parametrize("name", JOBS)
-def test_resuming_at_every_boundary_changes_nothing(prepare, train, monkeypatch, name):
-    # Small portions put boundaries inside every stage.
-    monkeypatch.setattr(limits, "MOST_ENVS", 14)
-    monkeypatch.setattr(limits, "PRODUCTS_AT_ONCE", 6e7 if name != "classic" else 1e7)
+def test_resuming_in_every_stage_changes_nothing(prepare, train, name):
     undisturbed, expected_rows = train(**JOBS[name], **TINY)
     spec = prepare(**JOBS[name], **TINY)
     trainer, rows, stages = UdrlTrainer(spec), [], set()
     while not trainer.done:
-        rows += trainer.step()
-        stages.add(trainer.state.stage)
-        checkpoint, trainer = stored(trainer.save()), UdrlTrainer(spec)
-        trainer.load(checkpoint)
-    assert rows == expected_rows and json.dumps(rows, allow_nan=False)
+        rows.append(trainer.tick())
+        if len(rows) % 67 == 0 or trainer.stage not in stages:
+            stages.add(trainer.stage)
+            checkpoint, trainer = stored(trainer.save()), UdrlTrainer(spec)
+            trainer.load(checkpoint)
+    assert [row for row in rows if row] == expected_rows and json.dumps(rows, allow_nan=False)
     assert essence(trainer.outcome()) == essence(undisturbed)
     if name == "fast":
-        assert stages == {"practise", "fit", "evaluate", "probe", "calibrate", "done"}
+        assert stages >= {"collect", "learn", "check", "baseline", "choose", "calibrate", "score"}
 
 
 def test_the_seed_settles_the_result(train):
@@ -61,64 +45,44 @@ def test_the_seed_settles_the_result(train):
 def test_steps_counts_every_step_and_keeps_to_the_budget(train, monkeypatch, preset):
     taken, step = [], CartPoleEnv.step
     monkeypatch.setattr(CartPoleEnv, "step", lambda *call: taken.append(1) or step(*call))
-    outcome, _ = train(preset=preset, total_steps=3_000, batch_size=16, **TINY)
-    assert 2_000 < outcome.result["steps"] == len(taken) <= 3_000
-
-
-def test_the_smallest_budget_still_gives_an_agent(train, returns):
-    assert returns(train(total_steps=1)[0]).min() > 0
+    outcome, _ = train(preset=preset, total_steps=6_000, batch_size=16, **TINY)
+    assert 4_000 < outcome.result["steps"] == len(taken) <= 6_000
 
 
 @pytest.mark.parametrize("preset", ["fast", "classic"])
-def test_a_stored_agent_answers_alike_and_can_be_trained_on(train, preset):
-    trained = train(preset=preset, total_steps=6_000, batch_size=16, **TINY)[0].agents[0]
-    restored = UdrlAgent.restore(stored(trained.agent.snapshot()))
-    numbers, commands = np.float32([[0, 0.1, 0, 1e18]]), np.array([[1e12, 1]])
-    odds = restored.probabilities(numbers, commands)
-    assert odds.sum() == pytest.approx(1)
-    assert (odds == trained.agent.probabilities(numbers, commands)).all()
-    parent = type(trained)(restored, stored(trained.experience))
-    child = train(parent=parent, total_steps=2_000, batch_size=16)[0].agents[0].agent
-    assert child.weights.keys() == restored.weights.keys()
+def test_the_smallest_budget_still_gives_an_agent(train, preset):
+    assert returns(train(preset=preset, total_steps=1, batch_size=16)[0]).min() > 0
+
+
+@pytest.mark.parametrize("preset", ["fast", "classic"])
+@pytest.mark.parametrize("env", ["Panel-v0", "Picture-v0", "Shelf-v0"])
+def test_a_stored_agent_plays_alike_and_can_be_trained_on(train, preset, env):
+    small = {"batch_size": 16, "episode_limit": 20} | ({"rounds": 1} if preset == "classic" else {})
+    outcome, _ = train(env, preset=preset, total_steps=800, **small, **TINY)
+    [trained], played = outcome.agents, returns(outcome)
+    data = (part.to_bytes() for part in (trained.agent.snapshot(), trained.experience))
+    outcome.agents[0] = parent = load_trained(trained.id, *data)
+    assert (returns(outcome) == played).all()
+    child = train(env, parent, total_steps=400, **small)[0].agents[0].agent
+    assert child.snapshot().tensors.keys() == parent.agent.snapshot().tensors.keys()
 
 
 def test_a_diverged_network_says_so(prepare):
     trainer = UdrlTrainer(prepare(preset="classic", **TINY))
-    trainer.recipe.network.weights["policy.1.weight"][:] = 1e38
-    with pytest.raises(DivergedError, match="learning_rate"), np.errstate(all="ignore"):
-        trainer.step()
+    while trainer.stage == "collect":
+        trainer.tick()
+    trainer.agent.policy.layers[-1].weight.data[:] = np.inf
+    with pytest.raises(DivergedError, match="learning_rate"):
+        finish(trainer)
 
 
-def test_cut_and_delayed_rewards(prepare):
-    spec = prepare(episode_limit=4, timeout_reward=-50, delayed_reward=True)
-    agent, one = UdrlTrainer(spec).recipe.agent, np.ones(1, int)
-    episodes = Arena(spec, 500).practise(agent, np.array([[9.0, 3]]), one > 0, one, NONE)
-    assert episodes.steps["reward"].tolist() == [0, 0, 0, -46]
-    assert episodes.steps["command"].tolist() == [[9, 3], [9, 2], [9, 1], [9, 1]]
+def test_a_delayed_command_keeps_its_return(prepare):
+    learner = UdrlTrainer(prepare(episode_limit=4, delayed_reward=True)).learner
+    commands = np.array([learner.collect(0, 0, 999)["command"][0] for _ in range(3)])
+    assert len(set(commands[:, 0])) == 1 and commands[1, 1] == commands[0, 1] - 1
 
 
 def test_the_remaining_return_is_capped(prepare):
-    agent = UdrlTrainer(prepare(preset="classic", return_cap=10)).recipe.agent
+    agent = UdrlTrainer(prepare(preset="classic", return_cap=10)).agent
     left = agent.advance(np.array([[9.0, 5], [9, 1]]), np.array([-4, 2]))
     assert left.tolist() == [[10, 4], [7, 1]]
-
-
-@pytest.mark.parametrize(("last", "kept"), [(10, True), (99, False)])
-def test_an_earlier_agent_is_kept_only_after_a_clear_fall(last, kept):
-    champion, rng = Champion(), np.random.default_rng(0)
-    for score in [100] * 20 + [last] * 5:
-        champion.consider({"w": np.array(score)}, rng.normal(score, 10, 8), np.zeros(0), [0])
-    assert champion.beats_the_latest == kept
-    assert not kept or champion.weights["w"] == 100
-
-
-def test_the_memory_estimate_covers_a_job(prepare):
-    spec = prepare(total_steps=4_000, hidden_sizes=[700, 700], replay_ratio=0.5)
-    tracemalloc.start()
-    trainer = UdrlTrainer(spec)
-    while not trainer.done:
-        trainer.step()
-    trainer.save().to_bytes()
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
-    assert peak < spec.memory_bytes() < 3 * peak

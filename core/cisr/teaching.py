@@ -3,14 +3,14 @@
 from typing import Any
 
 import numpy as np
+from torch import Tensor
 
 from core.cisr.cohort import Cohort, Report
-from core.cisr.course import Course
+from core.cisr.context import Context
 from core.cisr.records import Records
-from core.cisr.state import Stateful
 from core.cisr.teacher.kinds import Optimized, Ready, Switching, Teacher, distinct
 from core.cisr.teacher.search import Search
-from core.common.snapshot import Snapshot
+from core.jobs.checkpoints import Stateful
 from core.jobs.trainer import Row
 
 # Streams of randomness. A teacher's place in the job is no part of a seed, so all teachers meet
@@ -18,12 +18,15 @@ from core.jobs.trainer import Row
 STUDENTS, SEARCH_STUDENTS, SEARCH_POINTS = range(3)
 
 
-class Series(Stateful):
-    KEPT = ("index", "points", "scores", "learned", "search_failures", "records")
+class Teaching(Stateful):
+    KEPT = (
+        *("index", "points", "scores", "learned", "records", "weights", "greedy"),
+        *("search_failures", "search_evaluation_failures", "evaluation_steps", "reported"),
+    )
 
-    def __init__(self, course: Course, teacher: Teacher) -> None:
-        self.course, self.teacher = course, teacher
-        self.counts = cohort_sizes(course, teacher)
+    def __init__(self, context: Context, teacher: Teacher) -> None:
+        self.context, self.teacher = context, teacher
+        self.counts = cohort_sizes(context, teacher)
         self.search = Search(teacher) if isinstance(teacher, Optimized) else None
         self.rounds = teacher.rounds if isinstance(teacher, Optimized) else 0
         self.index = 0
@@ -31,10 +34,12 @@ class Series(Stateful):
         self.points: list[list[float]] = []
         self.scores: list[float] = []
         self.learned: list[float] = []
-        self.records = Records(course)
-        self.search_failures = 0
-        self.weights: dict[str, np.ndarray] = {}
-        """Those of the best student so far."""
+        self.records = Records(context)
+        self.search_failures = self.search_evaluation_failures = self.evaluation_steps = 0
+        self.reported = False
+        self.weights: dict[str, Tensor] = {}
+        self.greedy = False
+        """Those of the best student so far, and its way of acting."""
         self.cohort: Cohort | None = None
 
     @property
@@ -58,38 +63,43 @@ class Series(Stateful):
         searching = self.index < self.rounds
         row = (self._score_round if searching else self._record)(self.cohort, report)
         if self.cohort.done:
-            self.cohort.world.close()
+            self.evaluation_steps += self.cohort.world.evaluation_steps
+            self.reported |= self.cohort.world.reported
+            self.close()
             self.index, self.cohort = self.index + 1, None
         return row
 
     def result(self) -> dict[str, Any]:
         result = self.records.result()
-        result["best_student"] = self.records.best_student(self.course.params.students)
-        if isinstance(rule := self._teaching(), Switching):
+        result["best_student"] = self.records.best_student(self.context.params.students)
+        if isinstance(rule := self._ready(), Switching):
             result |= _described(rule)
         if self.search:
-            result["search_failures"] = self.search_failures if self.course.params.failure else None
+            for name in ("search_failures", "search_evaluation_failures"):
+                result[name] = getattr(self, name) if self.context.params.failure else None
         return result
 
-    def save(self) -> Snapshot:
-        cohort = self.cohort.save() if self.cohort else Snapshot()
-        return Snapshot.join(own=super().save(), best=Snapshot({}, self.weights), cohort=cohort)
+    def close(self) -> None:
+        if self.cohort:
+            self.cohort.world.close()
 
-    def load(self, snapshot: Snapshot) -> None:
-        super().load(snapshot.part("own"))
-        self.weights = snapshot.part("best").tensors
-        if (cohort := snapshot.part("cohort")).meta:
+    def state_dict(self) -> dict[str, Any]:
+        return super().state_dict() | {"cohort": self.cohort and self.cohort.state_dict()}
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        super().load_state_dict(state)
+        if state["cohort"]:
             self.cohort = self._enrol()
-            self.cohort.load(cohort)
+            self.cohort.load_state_dict(state["cohort"])
 
     def _plan(self) -> None:
         if self.search and self.index < self.rounds:
-            rng = np.random.default_rng([self.course.seed, SEARCH_POINTS, self.index])
+            rng = np.random.default_rng([self.context.seed, SEARCH_POINTS, self.index])
             self.points.append(self.search.propose(self.points, self.scores, rng))
         elif self.search and not self.learned:
             self.learned = self.search.best(self.points, self.scores)
 
-    def _teaching(self) -> Ready:
+    def _ready(self) -> Ready:
         if isinstance(self.teacher, Optimized):
             return Search(self.teacher).rule(self.learned or self.points[-1])
         return self.teacher
@@ -99,14 +109,15 @@ class Series(Stateful):
         stream = (
             [SEARCH_STUDENTS, self.index] if searching else [STUDENTS, self.index - self.rounds]
         )
-        seed = [self.course.seed, *stream]
-        return Cohort(self.course, self._teaching(), self.counts[self.index], seed, not searching)
+        seed = [self.context.seed, *stream]
+        return Cohort(self.context, self._ready(), self.counts[self.index], seed, not searching)
 
     def _score_round(self, cohort: Cohort, report: Report) -> Row | None:
         self.search_failures += int(report.measures["training_failures"].sum())
+        self.search_evaluation_failures += int(report.measures["evaluation_failures"].sum())
         if not cohort.done:
             return None
-        rule = self._teaching()
+        rule = self._ready()
         assert isinstance(rule, Switching)
         self.scores.append(float(report.measures["average_return"].mean()))
         return {
@@ -122,15 +133,16 @@ class Series(Stateful):
         self.records.add(report, first)
         students = cohort.students
         if cohort.done and (best := self.records.best_student(first + students.count)) >= first:
-            self.weights = students.inputs.export(students.actor, best - first)
+            self.weights = students.weights(best - first)
+            self.greedy = bool(report.measures["greedy"][best - first])
         if self.index + 1 < len(self.counts):
             return None
-        return {"kind": "unit", **self.records.row(report, _labels(self._teaching()))}
+        return {"kind": "unit", **self.records.row(report, _labels(self._ready()))}
 
 
-def cohort_sizes(course: Course, teacher: Teacher) -> list[int]:
+def cohort_sizes(context: Context, teacher: Teacher) -> list[int]:
     """A cohort for each round of any search, then those whose figures are reported."""
-    sizes = course.sizes
+    sizes = context.sizes
     if not isinstance(teacher, Optimized):
         return sizes.cohorts
     return [min(teacher.students_per_round, sizes.largest_cohort)] * teacher.rounds + sizes.cohorts

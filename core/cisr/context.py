@@ -1,0 +1,34 @@
+"""A prepared job, joined with what its environment turned out to be."""
+
+import numpy as np
+
+from core.cisr.spec import CisrJob
+from core.cisr.student.ppo import Students
+from core.cisr.worlds.lake import LakeWorld
+from core.cisr.worlds.sampled import SampledWorld
+from core.cisr.worlds.world import World
+from core.data.simulators import Setup, blaming_the_environment
+from core.safety.guard import lake_of
+from core.safety.interventions import Intervention
+
+
+class Context:
+    def __init__(self, job: CisrJob, cores: int = 1) -> None:
+        self.task, self.params, self.seed, self.cores = job.task, job.params, job.seed, cores
+        with blaming_the_environment():
+            env = self.task.make()
+        with env:
+            self.teachers, self.sizes = job.teachers(env), job.sizes(env)
+            self.lake, self.exact = lake_of(env), job.exact(env)
+        self.observations, self.actions = self.sizes.observations, self.sizes.actions
+
+    def equip(
+        self, options: list[Intervention], count: int, rng: np.random.Generator
+    ) -> tuple[Students, World]:
+        """New students, and the world in which they train."""
+        params, spaces = self.params, (self.observations, self.actions)
+        students = Students(params.student, count, *spaces, self.lake, rng)
+        if self.lake and self.exact:
+            return students, LakeWorld(self.lake, options, params.student, count, rng)
+        setup = Setup(self.task, *spaces, params.failure, params.success)
+        return students, SampledWorld(setup, options, params.student, count, self.cores, rng)

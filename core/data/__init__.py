@@ -1,0 +1,1 @@
+"""Experience: the one collector, the processes that step environments, and recorded steps."""

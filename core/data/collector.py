@@ -1,0 +1,169 @@
+"""The one collector: episodes in lanes side by side, so that one forward pass serves them all."""
+
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+
+from core.common.errors import EnvError
+from core.data.processes import Processes
+from core.data.simulators import FLAGS, Setup, Simulators, blaming_the_environment
+from core.data.steps import take
+from core.envs.actions import MASK
+from core.envs.observations import Arrays, require_finite
+from core.nn.policy import Policy
+
+COMMAND = "command"
+DRAWS_AHEAD = 64
+
+Advance = Callable[[np.ndarray, np.ndarray], np.ndarray]
+
+
+class Start(NamedTuple):
+    """An episode to play. Its seed alone settles its environment's luck and its action draws."""
+
+    seed: int
+    command: Sequence[float] = ()
+    greedy: bool = False
+    intervention: int = 0
+    """An index into the setup's."""
+
+
+def noise_from(uniforms: np.ndarray, parts: int) -> np.ndarray:
+    """As `Distribution.sample` takes it: the columns after the discrete `parts` become normal."""
+    noise = uniforms.astype(np.float32).clip(2**-24, 1 - 2**-24)
+    if noise.shape[-1] > parts:
+        noise[..., parts:] = torch.special.ndtri(torch.from_numpy(noise[..., parts:])).numpy()
+    return noise
+
+
+class Collector:
+    """Episodes run on for as long as they last, whatever the learner does between two steps.
+
+    `advance` moves commands on by a step's rewards, for agents that take them.
+    """
+
+    def __init__(
+        self, setup: Setup, lanes: int, cores: int = 1, advance: Advance | None = None
+    ) -> None:
+        self.setup, self.lanes, self._advance = setup, lanes, advance
+        self.simulators = Processes(setup, cores) if cores > 1 else Simulators(setup)
+        self.inputs = setup.observations.blank(lanes)
+        """What the policy sees next in each lane."""
+        if setup.actions.mask_size:
+            self.inputs[MASK] = np.ones((lanes, setup.actions.mask_size), bool)
+        if advance:
+            self.inputs[COMMAND] = np.ones((lanes, 2), np.float32)
+        self.masked = False
+        """Whether the environment has ever given a mask."""
+        self.starts = [Start(0)] * lanes
+        self.playing, self._greedy = np.zeros((2, lanes), bool)
+        self.lengths, self.failures = np.zeros((2, lanes), int)
+        self.returns, self._commands = np.zeros(lanes), np.ones((lanes, 2))
+        self._dice: dict[int, np.random.Generator] = {}
+        self._noise = np.zeros((lanes, DRAWS_AHEAD, setup.actions.size), np.float32)
+        self._played: list[list[list[float]]] = [[] for _ in range(lanes)]
+        self._every_lane = np.arange(lanes)
+
+    @property
+    def idle(self) -> list[int]:
+        return (~self.playing).nonzero()[0].tolist()
+
+    @property
+    def seen(self) -> Arrays:
+        """The `inputs`, less the masks of an environment that gives none."""
+        return {name: rows for name, rows in self.inputs.items() if name != MASK or self.masked}
+
+    def start(self, starts: dict[int, Start]) -> None:
+        """Begin an episode in each of these lanes."""
+        if not starts:
+            return
+        lanes = list(starts)
+        asked = [(start.seed, start.intervention) for start in starts.values()]
+        self._see(lanes, *zip(*self.simulators.run("reset", lanes, asked), strict=True))
+        for lane, start in starts.items():
+            self.starts[lane], self._played[lane] = start, []
+            self._dice[lane] = np.random.default_rng([start.seed, 1])
+            self.playing[lane], self._greedy[lane] = True, start.greedy
+            self.lengths[lane] = self.failures[lane] = self.returns[lane] = 0
+            if self._advance:
+                self.inputs[COMMAND][lane] = self._commands[lane] = start.command
+
+    def step(self, policy: Policy) -> Arrays:
+        """One step of each episode under way.
+
+        Gives the policy's inputs, and the `lane`, `action`, `reward` and FLAGS, with the
+        episode's `length` and `return` so far.
+        """
+        lanes = self.playing.nonzero()[0]
+        self._draw_ahead(lanes)
+        noise = self._noise[self._every_lane, self.lengths % DRAWS_AHEAD]
+        # Idle lanes go through the network too: its rounding depends on the number of rows.
+        actions = policy.act(self.seen, noise, self._greedy)[lanes]
+        return take(self.inputs, lanes) | self._play(lanes, actions)
+
+    def _draw_ahead(self, lanes: np.ndarray) -> None:
+        actions = self.setup.actions
+        for lane in lanes[self.lengths[lanes] % DRAWS_AHEAD == 0].tolist():
+            uniforms = self._dice[lane].random((DRAWS_AHEAD, actions.size))
+            self._noise[lane] = noise_from(uniforms, actions.parts)
+
+    def _play(self, lanes: np.ndarray, actions: np.ndarray) -> Arrays:
+        setup, listed = self.setup, lanes.tolist()
+        replies = self.simulators.run("step", listed, setup.actions.values(actions))
+        observations, masks, earned, flags = zip(*replies, strict=True)
+        self._see(lanes, observations, masks)
+        with blaming_the_environment():
+            rewards = require_finite(np.array(earned, float).reshape(len(lanes)), "a reward")
+            steps = dict(zip(FLAGS, np.array(flags, bool).T, strict=True))
+        if setup.timeout_reward is not None:
+            rewards += setup.timeout_reward * (steps["ended"] & ~steps["terminated"])
+            steps["terminated"] = steps["ended"]
+        for lane, action in zip(listed, actions.tolist(), strict=True):
+            self._played[lane].append(action)
+        self.returns[lanes] = steps["return"] = self.returns[lanes] + rewards
+        self.lengths[lanes] = steps["length"] = self.lengths[lanes] + 1
+        self.failures[lanes] += steps["failed"]
+        self.playing[lanes] = ~steps["ended"]
+        if self._advance:
+            self._commands[lanes] = self._advance(self._commands[lanes], rewards)
+            self.inputs[COMMAND][:] = self._commands
+        return steps | {"lane": lanes, "action": actions, "reward": rewards}
+
+    def _see(self, lanes: Any, observations: Sequence[list], masks: Sequence[Any]) -> None:
+        with blaming_the_environment():
+            arrays = self.setup.observations.stack(observations)
+        for name, rows in self.setup.observations.check(arrays).items():
+            self.inputs[name][lanes] = rows
+        self.masked = self.masked or any(mask is not None for mask in masks)
+        if self.masked:
+            for lane, mask in zip(lanes, masks, strict=True):
+                self.inputs[MASK][lane] = True if mask is None else mask
+
+    def close(self) -> None:
+        self.simulators.close()
+
+    def state_dict(self) -> dict[str, Any]:
+        """Few simulators can save their state, so an episode is saved as its start and actions."""
+        episodes = {
+            lane: [self.starts[lane], np.array(self._played[lane], np.float32)]
+            for lane in np.flatnonzero(self.playing).tolist()
+        }
+        return {"episodes": episodes, "masked": self.masked}
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        self.masked = state["masked"]
+        starts = {lane: Start(*start) for lane, (start, _) in state["episodes"].items()}
+        played = {lane: actions for lane, (_, actions) in state["episodes"].items()}
+        self.start(starts)
+        with suppress(EnvError):
+            for t in range(max(map(len, played.values()), default=0)):
+                going = [lane for lane in played if t < len(played[lane]) and self.playing[lane]]
+                if going:
+                    self._draw_ahead(np.array(going))
+                    self._play(np.array(going), np.array([played[lane][t] for lane in going]))
+        # An environment with randomness beyond its seed may have ended, or refused an action.
+        lost = [i for i in played if not self.playing[i] or self.lengths[i] < len(played[i])]
+        self.start({lane: starts[lane] for lane in lost})

@@ -1,1 +1,0 @@
-"""Pieces of learning that are not particular to one algorithm."""

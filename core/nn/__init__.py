@@ -1,0 +1,1 @@
+"""The torch modules from which both algorithms build their networks."""

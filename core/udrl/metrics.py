@@ -1,0 +1,68 @@
+"""What a UDRL job counts while it trains."""
+
+from statistics import fmean
+
+import numpy as np
+
+from core.data.collector import COMMAND, Start
+from core.envs.observations import Arrays
+from core.jobs.checkpoints import Stateful
+from core.jobs.trainer import Row
+
+RECENT = 16
+"""The fewest episodes that a row's means are over. A short round may end none of its own."""
+
+
+class Metrics(Stateful):
+    KEPT = (
+        *("steps", "failures", "rounds", "progress", "least", "most"),
+        *("tops", "ended", "misses", "losses", "rescues"),
+    )
+
+    def __init__(self) -> None:
+        self.steps = self.failures = self.rounds = 0
+        self.progress = 0.0
+        """The share of the learning that was done as the round began."""
+        self.least, self.most = np.full(2, np.inf), np.full(2, -np.inf)
+        """The range of the remaining commands that were met with."""
+        self.tops: list[list[float]] = []
+        """The latest episodes at the top command: its return and horizon, and theirs."""
+        self.ended = self.rescues = 0
+        self.misses: list[float] = []
+        self.losses: list[float] = []
+
+    def note(self, steps: Arrays, starts: list[Start]) -> None:
+        self.steps += len(steps["lane"])
+        self.failures += int(np.count_nonzero(steps["failed"]))
+        self.rescues += int(np.count_nonzero(steps["rescued"]))
+        self.least = np.minimum(self.least, steps[COMMAND].min(0))
+        self.most = np.maximum(self.most, steps[COMMAND].max(0))
+        for row in steps["ended"].nonzero()[0]:
+            command, earned = starts[steps["lane"][row]].command, float(steps["return"][row])
+            if steps["lower"][row]:
+                self.misses.append(abs(command[0] - earned))
+            else:
+                self.tops.append([*command, earned, int(steps["length"][row])])
+                self.ended += 1
+
+    @property
+    def achieved_return(self) -> float | None:
+        return self._means()["achieved_return"]
+
+    def _means(self) -> dict[str, float | None]:
+        names = ("desired_return", "desired_horizon", "achieved_return", "achieved_length")
+        latest = self.tops[-max(self.ended, RECENT) :]
+        return {n: fmean(e[i] for e in latest) if latest else None for i, n in enumerate(names)}
+
+    def end_round(self) -> Row:
+        self.rounds += 1
+        row = {
+            "round": self.rounds,
+            "loss": fmean(self.losses),
+            **self._means(),
+            "command_miss": fmean(self.misses) if self.misses else None,
+            "rescues": self.rescues,
+        }
+        self.tops, self.misses, self.losses = self.tops[-RECENT:], [], []
+        self.ended = self.rescues = 0
+        return row

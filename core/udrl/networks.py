@@ -1,0 +1,111 @@
+"""The behaviour functions: from an observation and a command to a distribution over actions."""
+
+from collections.abc import Sequence
+from itertools import pairwise
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from core.data.collector import COMMAND
+from core.envs.actions import Actions
+from core.envs.observations import Observations
+from core.nn.encoders import Batch, Encoder
+from core.nn.layers import Linear, tanh
+from core.nn.network import Network
+from core.nn.policy import Policy
+
+MAGNIFICATIONS = (1.0, 4.0, 16.0)
+"""The last few points and steps of a command decide when to stop, so they are magnified."""
+COMMAND_FEATURES = 2 * len(MAGNIFICATIONS)
+LARGEST_LOOKUP_GAIN = 10.0
+DECISIVENESS = 3.0
+"""Multiplies the gate's logit, which has to grow large in few updates."""
+
+
+def fast_network(
+    observations: Observations, widths: Sequence[int], rng: np.random.Generator, extra: int = 0
+) -> Network:
+    # What standardising would do for a one-hot code.
+    gain = min((observations.width / max(observations.size, 1)) ** 0.5, LARGEST_LOOKUP_GAIN)
+    return Network(observations, widths, nn.functional.silu, rng, extra, gain)
+
+
+class FastPolicy(Policy):
+    """One network does its best, and is not told the command. A second meets lower commands.
+
+    Falling short on purpose would wear down the skill of the first. The second also gives a gate,
+    which says whose turn it is. Until it is told the `command_gains`, the first acts alone.
+    """
+
+    command_gains: Tensor
+
+    def __init__(
+        self,
+        observations: Observations,
+        actions: Actions,
+        hidden_sizes: Sequence[int],
+        rng: np.random.Generator,
+    ) -> None:
+        super().__init__(actions)
+        self.best = fast_network(observations, [*hidden_sizes, actions.width], rng)
+        widths = [*hidden_sizes, actions.width + 1]
+        self.lower = fast_network(observations, widths, rng, COMMAND_FEATURES)
+        self.register_buffer("command_gains", torch.zeros(2, COMMAND_FEATURES))
+        self.obeying = False
+        self.register_load_state_dict_post_hook(FastPolicy._note_gains)
+
+    def _note_gains(self, *_: object) -> None:
+        self.obeying = bool(self.command_gains.any())
+
+    @torch.no_grad()
+    def start_obeying(self, scales: np.ndarray) -> None:
+        """`scales` are the sizes of a large return and of a long horizon."""
+        self.command_gains.copy_(torch.from_numpy(np.kron(MAGNIFICATIONS, np.diag(1 / scales))))
+        self._note_gains()
+        # It starts as a copy. Its further inputs and its further output come last, and are 0.
+        own = self.lower.state_dict()
+        for name, weights in self.best.state_dict().items():
+            own[name][tuple(map(slice, weights.shape))] = weights
+
+    def command_features(self, batch: Batch) -> Tensor:
+        return (batch[COMMAND] @ self.command_gains).tanh()
+
+    def gated(self, batch: Batch) -> tuple[Tensor, Tensor | None]:
+        """The outputs, and the logit of the share in them of the network that does its best."""
+        best = self.best(batch)
+        if not self.obeying:
+            return best, None
+        lower, gate = self.lower(batch, self.command_features(batch)).tensor_split([-1], 1)
+        gate = DECISIVENESS * gate
+        return lower.lerp(best, gate.sigmoid()), gate
+
+    def outputs(self, batch: Batch) -> Tensor:
+        return self.gated(batch)[0]
+
+
+class GatedPolicy(Policy):
+    """The paper's: a tanh layer of the state times a sigmoid layer of the command, then ReLUs."""
+
+    def __init__(
+        self,
+        observations: Observations,
+        actions: Actions,
+        gate_size: int,
+        hidden_sizes: Sequence[int],
+        command_scales: tuple[float, float],
+        rng: np.random.Generator,
+    ) -> None:
+        super().__init__(actions)
+        self.state = Encoder(observations, gate_size, rng)
+        self.command, self.scales = Linear(2, gate_size, rng), torch.tensor(command_scales)
+        widths = [gate_size, *hidden_sizes, actions.width]
+        self.layers = nn.ModuleList(Linear(*sides, rng) for sides in pairwise(widths))
+        for weights in self.layers[-1].parameters():  # so that the first episodes are random
+            nn.init.zeros_(weights)
+
+    def outputs(self, batch: Batch) -> Tensor:
+        x = tanh(self.state(batch)) * self.command(batch[COMMAND] * self.scales).sigmoid()
+        for depth, layer in enumerate(self.layers):
+            x = layer(x.relu() if depth else x)
+        return x
