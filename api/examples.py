@@ -40,7 +40,8 @@ AGENT = SPACES | {
 }
 QUERY = {"observation": [0.01, 0.0, -0.02, 0.0], "command": COMMAND}
 ACTION = {"action": 1, "probabilities": [0.31, 0.69], "command": COMMAND, "in_range": True}
-PLAYED = {"episodes": [{"return": 198, "length": 198}], "mean_return": 198, "mean_length": 198}
+EPISODE = {"return": 198, "length": 198, "failures": 1, "success": False}
+PLAYED = {"episodes": [EPISODE], "mean_return": 198, "mean_length": 198, "failure_rate": 1}
 GRID = {"job": SPEC, "grid": {"params.learning_rate": [0.001, 0.003]}, "seeds": [0]}
 STUDY_HEAD = GRID | {
     "id": "study_c07b5e92a4d1f863",
@@ -81,7 +82,7 @@ REPLIES = {
     "get_agent": AGENT,
     "act": ACTION,
     "act_batch": {"items": [ACTION]},
-    "play_rollouts": PLAYED | {"command": COMMAND, "in_range": True, "seed": 0},
+    "play_rollouts": PLAYED | {"command": COMMAND, "in_range": True, "seed": 0, "greedy": False},
     "film_episode": "GIF89a…",
     "export_agent": "(the bytes of the file)",
     "list_envs": _page(

@@ -1,5 +1,6 @@
 """Slow work for clients, done in a few processes so that it never holds up other requests."""
 
+import ctypes
 import os
 import pkgutil
 from typing import Any
@@ -17,7 +18,15 @@ NICENESS = 5
 
 def _call(function: str, stored: bytes, *args: Any) -> Any:
     os.nice(max(0, NICENESS - os.nice(0)))
-    return pkgutil.resolve_name(function)(load_agent(stored), *args)
+    # Replies travel over standard output, where a simulator may print too.
+    replies = os.dup(1)
+    os.dup2(2, 1)
+    try:
+        return pkgutil.resolve_name(function)(load_agent(stored), *args)
+    finally:
+        ctypes.CDLL(None).fflush(None)  # or C's buffer would spill among them later
+        os.dup2(replies, 1)
+        os.close(replies)
 
 
 class Pool:

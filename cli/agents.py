@@ -7,7 +7,7 @@ import typer
 
 from cli.client import Client, path
 from cli.output import AsJson, print_fields, print_json, print_table
-from cli.reading import parse
+from cli.reading import EnvSettings, assignments, parse
 from core.common.names import fold
 
 AgentId = Annotated[str, typer.Argument(help="An id from `reins agents`.")]
@@ -75,6 +75,7 @@ def rollout(
     desired_return: Return = None,
     desired_horizon: Horizon = None,
     episodes: int = 10,
+    env_kwargs: EnvSettings = None,
     greedy: Greedy = None,
     seed: int | None = None,
     as_json: AsJson = False,
@@ -82,6 +83,7 @@ def rollout(
     """Play whole episodes on the server."""
     command = {"desired_return": desired_return, "desired_horizon": desired_horizon}
     request = {"command": command, "episodes": episodes, "greedy": greedy, "seed": seed}
+    request["env_kwargs"] = assignments(env_kwargs or [], "--env-set")
     reply = Client.from_settings().post(path("agents", agent, "rollouts"), request)
     if as_json:
         return print_json(reply)

@@ -9,7 +9,7 @@ import typer
 from cli.client import Client, path, route
 from cli.following import follow
 from cli.output import AsJson, print_json, print_table, text
-from cli.reading import assignments, read_file
+from cli.reading import EnvSettings, assignments, read_file
 from core.common.errors import InvalidError
 from core.common.names import fold
 
@@ -51,10 +51,7 @@ def train(
             "--set", metavar="NAME=VALUE", help="A parameter; `reins params ALGORITHM` lists them."
         ),
     ] = None,
-    env_kwargs: Annotated[
-        list[str] | None,
-        typer.Option("--env-set", metavar="NAME=VALUE", help="One of the environment's settings."),
-    ] = None,
+    env_kwargs: EnvSettings = None,
     seed: int = 0,
     name: str | None = None,
     wait: Wait = True,

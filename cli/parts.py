@@ -6,9 +6,13 @@ from typing import Annotated
 
 import typer
 
+from cli import refuse_shadows
 from cli.client import Client
+from cli.output import print_fields
+from cli.reading import EnvSettings, assignments
 from core.common.errors import SetupError
 from core.common.logs import configure_logging
+from core.common.packages import OWN_PACKAGES
 from core.common.settings import Settings
 
 Host = Annotated[str, typer.Option(help="The address to listen on.")]
@@ -35,6 +39,7 @@ CHILD_SETTINGS = {
 
 def _set_up(supervised: bool = False, cores_per_job: int | None = None) -> Settings:
     os.environ.update(CHILD_SETTINGS)
+    refuse_shadows(*OWN_PACKAGES)
     if cores_per_job:  # slots read their settings anew
         os.environ["REINS_CORES_PER_JOB"] = str(cores_per_job)
     configure_logging()
@@ -100,6 +105,19 @@ def migrate() -> None:
     print("The database is up to date.")
 
 
+def check(
+    env: Annotated[str, typer.Argument(help="A registered id; REINS_ENV_MODULES is read.")],
+    env_kwargs: EnvSettings = None,
+) -> None:
+    """Play an environment here, with no server, and say what a job would find."""
+    _set_up()
+    from core.jobs.checkup import check_up
+
+    findings, notes = check_up(env, assignments(env_kwargs or [], "--env-set"))
+    print_fields(findings)
+    print("", *notes, "Reins can train on it.", sep="\n")
+
+
 def token() -> None:
     """Print the access token."""
     print(Settings.load().token())
@@ -110,4 +128,4 @@ def dashboard() -> None:
     print(Client.from_settings().sign_in_link())
 
 
-COMMANDS = (serve, api, worker, migrate, token, dashboard)
+COMMANDS = (serve, api, worker, migrate, check, token, dashboard)

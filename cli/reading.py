@@ -4,12 +4,18 @@ import json
 import re
 import sys
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
+import typer
 import yaml
 
 from core.common.errors import InvalidError
 from core.common.names import put, unique
+
+EnvSettings = Annotated[
+    list[str] | None,
+    typer.Option("--env-set", metavar="NAME=VALUE", help="One of the environment's settings."),
+]
 
 
 class _Loader(yaml.SafeLoader):

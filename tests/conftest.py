@@ -6,7 +6,7 @@ import pytest
 
 from core.common.settings import Settings
 from core.store.database import Database
-from tests.support import jobs, tasks  # noqa: F401 (it registers its environments)
+from tests.support import habits, jobs, tasks  # noqa: F401 (they register environments)
 from tests.support.servers import MissingProgramError, Postgres, Redis, Stack
 
 ROOT = Path(__file__).parent.parent
@@ -52,14 +52,15 @@ def new_stack(request, tmp_path_factory):
         for name in ("api", "cli", "core", "migrations", "worker"):
             (folder / name).mkdir()
             (folder / name / "__init__.py").write_text("raise SystemExit('the wrong package')")
-        for name in ("envs", "tasks"):
-            (folder / f"own_{name}.py").write_text((ROOT / f"tests/support/{name}.py").read_text())
+        for name in ("envs", "tasks", "habits"):
+            source = (ROOT / f"tests/support/{name}.py").read_text()
+            (folder / f"own_{name}.py").write_text(source.replace("tests.support.", "own_"))
         if backend == "postgres":
             settings["REINS_DATABASE_URL"] = request.getfixturevalue("postgres").new_database()
             settings["REINS_BROKER_URL"] = request.getfixturevalue("redis").url[:-1] + str(
                 next(brokers)
             )
-        return Stack(folder, **{"REINS_ENV_MODULES": "own_envs,own_tasks", **settings})
+        return Stack(folder, **{"REINS_ENV_MODULES": "own_envs,own_habits", **settings})
 
     return make
 

@@ -10,9 +10,9 @@ from typing import Any, TypeVar
 from core.algorithms import ALGORITHMS, load_trained, parse_job
 from core.common.errors import EnvError, NotFoundError, ProcessLostError, ReinsError
 from core.common.logs import log
+from core.common.pulse import pulse
 from core.common.settings import Settings
 from core.common.snapshot import Snapshot
-from core.envs.limit import pulse
 from core.jobs.trainer import Row, Trained, Trainer
 from core.store import agents, metrics
 from core.store.claims import Checkpoint, Claim, ClaimLostError
@@ -62,6 +62,8 @@ class Attempt:
             self._store(self.claim.give_up, "worker_lost", str(error))
             return f"handed back: {error}"
         except ReinsError as error:
+            if isinstance(error, EnvError):
+                log.exception("job=%s met a fault in its environment", self.claim.job.id)
             code, message = error.code, str(error)
         except MemoryError:
             code, message = "out_of_memory", "the worker ran out of memory; ask for a smaller job"
@@ -132,6 +134,7 @@ class Attempt:
                 self.unrecorded.append(self.last_row)
 
     def _record(self, trainer: Trainer, checkpoint: bool = False) -> None:
+        checkpoint = checkpoint and trainer.begun  # one would pass for progress, and hold none
         state = (
             Checkpoint(self.last_row["seq"], self.seconds, trainer.save().to_bytes())
             if checkpoint

@@ -2,6 +2,7 @@
 
 import faulthandler
 import os
+import signal
 import sys
 import threading
 import time
@@ -11,13 +12,23 @@ from contextlib import contextmanager, suppress
 from typing import NoReturn
 
 from core.common.logs import log
-from core.envs.limit import pulse
+from core.common.pulse import pulse
 from core.store.claims import Claim, ClaimLostError
 from core.store.database import UNAVAILABLE
 
 TICK_SECONDS = 0.2
 LOST_GRACE_SECONDS = 1.5
 STOP_GRACE_SECONDS = 7
+CLOSING_SECONDS = 4
+INTERRUPT_SIGNAL = signal.SIGUSR2
+
+
+class Interrupted(BaseException):
+    """Raised in the job's thread, wherever it is, so that it closes its environments."""
+
+
+def _interrupt(*_: object) -> NoReturn:
+    raise Interrupted
 
 
 class Keeper:
@@ -34,9 +45,11 @@ class Keeper:
     @contextmanager
     def watching(self) -> Iterator[None]:
         thread = threading.Thread(target=self._watch, name="keeper", daemon=True)
+        signal.signal(INTERRUPT_SIGNAL, _interrupt)
         thread.start()
         try:
-            yield
+            with suppress(Interrupted):
+                yield
         finally:
             self._finished.set()
             thread.join()
@@ -82,4 +95,6 @@ class Keeper:
         log.warning("job=%s ending its process: %s", self._claim.job.id, cause)
         with suppress(*UNAVAILABLE):
             release(*args)
+        signal.pthread_kill(self._job_thread, INTERRUPT_SIGNAL)
+        self._finished.wait(CLOSING_SECONDS)
         os._exit(1)

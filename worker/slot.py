@@ -7,14 +7,12 @@ from typing import Any
 
 from celery import shared_task, signals
 
-from core.algorithms import ALGORITHMS
 from core.broker.doorbell import TASK
 from core.common.logs import log
 from core.common.settings import Settings
 from core.envs.catalogue import registered
 from core.store.claims import claim_next
 from core.store.database import UNAVAILABLE, Database
-from worker.attempt import Attempt
 
 STOP_SIGNAL = signal.SIGURG
 """One that Celery leaves alone, and that does no harm to a slot that is still starting."""
@@ -32,6 +30,8 @@ class Slot:
 
     def drain(self) -> None:
         """Run jobs until none is queued, or until told to stop."""
+        from worker.attempt import Attempt
+
         # Celery's own handler would raise SystemExit in the middle of a step.
         celery_handler = signal.signal(signal.SIGTERM, self._note)
         try:
@@ -55,6 +55,8 @@ def this_slot() -> Slot:
 def _start(**_: Any) -> None:
     os.nice(5)  # where they share cores, queries come before training
     slot = this_slot()
+    from core.algorithms import ALGORITHMS  # here, so that the main process does without torch
+
     registered()
     for algorithm in ALGORITHMS.values():
         if not slot.signalled:

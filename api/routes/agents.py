@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal
 
 from anyio import to_thread
 from fastapi import APIRouter, Query, Response
-from pydantic import Field
+from pydantic import Field, TypeAdapter
 
 from api import limits
 from api.bodies import StrictRoute
@@ -15,9 +15,12 @@ from core.agents.agent import Agent, CommandedAgent
 from core.agents.queries import Command, Horizon, Return, acts_greedily, as_command, complete
 from core.common.model import Folded, Model
 from core.jobs.spec import Seed
-from core.store import agents
+from core.safety.rules import Rule, default_rules
+from core.store import agents, jobs
 
 router = APIRouter(prefix="/agents", tags=["agents"], route_class=StrictRoute)
+
+RULES = TypeAdapter(tuple[Rule | None, Rule | None])
 
 
 class RolloutRequest(Model):
@@ -28,21 +31,28 @@ class RolloutRequest(Model):
     """The first episode's; each of the others takes the next. By default, a random one."""
     greedy: bool | None = None
     """Take the likeliest actions instead of drawing them. By default, as it was measured."""
+    env_kwargs: dict[str, Any] = Field(default_factory=dict)
+    """Settings to play under, on top of the job's."""
 
 
 class Episode(Reply):
     return_: float = Field(alias="return")
     length: int
+    failures: int | None
+    success: bool | None
+    """Both by the job's rules, and null where it has none."""
 
 
 class Rollouts(Reply):
     episodes: list[Episode]
     mean_return: float
     mean_length: float
+    failure_rate: float | None
+    """The share of the episodes that had a failure."""
     command: Command | None
     """The command that was used."""
     in_range: bool
-    """False if the command is beyond what the agent was seen to do in its calibration."""
+    """False if the command is beyond what the agent was seen to do, under these settings."""
     seed: int
     greedy: bool
 
@@ -57,6 +67,13 @@ def _binary(media_type: str) -> dict[str, Any]:
 
 async def _stored(service: Service, id: str) -> bytes:
     return (await to_thread.run_sync(agents.get, service.db, id, ["data"])).data
+
+
+def _rules(service: Service, id: str) -> tuple[Rule | None, Rule | None]:
+    job = jobs.get(service.db, agents.get(service.db, id, ["job_id"]).job_id)
+    # UDRL has no setting for success, so it goes by the environment's usual rule.
+    params = {"success": default_rules(job.env)[1]} | job.spec["params"]
+    return RULES.validate_python([params["failure"], params["success"]])
 
 
 def _command(agent: Agent, given: Command | None) -> tuple[list[float] | None, bool]:
@@ -91,14 +108,18 @@ async def play_rollouts(id: str, service: ServiceDep, request: RolloutRequest) -
     command, in_range = _command(agent, request.command)
     seed, greedy = _seed(request.seed), acts_greedily(agent, request.greedy)
     seeds = range(seed, seed + request.episodes)
-    stored = await _stored(service, id)
-    played = await service.pool.run("core.agents.rollouts:rollouts", stored, command, seeds, greedy)
+    stored, rules = await _stored(service, id), await to_thread.run_sync(_rules, service, id)
+    asked = command, seeds, greedy, rules, request.env_kwargs
+    played = await service.pool.run("core.agents.rollouts:rollouts", stored, *asked)
+    unknown = dict.fromkeys([*["failures"] * (not rules[0]), *["success"] * (not any(rules))])
+    as_calibrated = agent.task.kwargs | request.env_kwargs == agent.task.kwargs
     return Rollouts(
-        episodes=[Episode.model_validate(episode) for episode in played],
+        episodes=[Episode.model_validate(episode | unknown) for episode in played],
         mean_return=fmean(episode["return"] for episode in played),
         mean_length=fmean(episode["length"] for episode in played),
+        failure_rate=fmean(episode["failures"] > 0 for episode in played) if rules[0] else None,
         command=None if command is None else as_command(command),
-        in_range=in_range,
+        in_range=in_range and (as_calibrated or command is None),
         seed=seed,
         greedy=greedy,
     )

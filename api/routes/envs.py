@@ -19,6 +19,7 @@ class Env(Reply):
     """With default settings. Null where the environment has a setting with no default."""
     action_space: dict[str, Any] | None = None
     step_limit: int | None = None
+    """As registered. With none, episodes last until the environment ends them."""
     reward_threshold: float | None = None
     env_kwargs: dict[str, Any]
     """The JSON Schema of each accepted setting."""

@@ -8,8 +8,9 @@ import numpy as np
 import torch
 
 from core.common.snapshot import Snapshot
+from core.data.habits import Habits
 from core.envs.actions import Actions
-from core.envs.catalogue import Task
+from core.envs.catalogue import Shape, Task
 from core.envs.observations import Observations
 from core.nn.policy import Policy
 
@@ -26,6 +27,8 @@ class Agent(ABC):
     """Whatever else the algorithm keeps with the agent, as JSON."""
     greedy: bool = False
     """Whether it was measured with its likeliest actions, and so takes them by default."""
+    habits: Habits | None = None
+    """Its environment's, where they are known."""
 
     @classmethod
     @abstractmethod
@@ -33,6 +36,11 @@ class Agent(ABC):
         cls, observations: Observations, actions: Actions, facts: dict[str, Any]
     ) -> Policy:
         """The untrained module that its weights belong to."""
+
+    def fits(self, shape: Shape) -> bool:
+        """Whether an environment has its observations and actions."""
+        alike = self.actions.same_as(Actions(shape.actions, self.actions.bins))
+        return alike and self.observations.description == shape.observations
 
     def details(self) -> dict[str, Any]:
         """What `GET /v1/agents/{id}` shows beyond the environment and its spaces."""
@@ -43,6 +51,7 @@ class Agent(ABC):
 
     def snapshot(self) -> Snapshot:
         meta = self._identity() | {"action_bins": self.actions.bins, "facts": self.facts}
+        meta["habits"] = self.habits and self.habits.state_dict()
         return Snapshot(meta, {name: w.numpy() for name, w in self.policy.state_dict().items()})
 
     def _identity(self) -> dict[str, Any]:
@@ -62,8 +71,9 @@ class Agent(ABC):
         actions = Actions(meta["action_space"], meta["action_bins"])
         policy = cls.new_policy(observations, actions, meta["facts"])
         policy.load_state_dict({name: torch.tensor(w) for name, w in snapshot.tensors.items()})
+        habits = meta["habits"] and Habits(**meta["habits"])
         task = Task(meta["env"], meta["env_kwargs"])
-        return cls(task, observations, actions, policy, meta["facts"], meta["greedy"])
+        return cls(task, observations, actions, policy, meta["facts"], meta["greedy"], habits)
 
 
 class CommandedAgent(Agent):

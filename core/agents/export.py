@@ -83,6 +83,10 @@ def to_onnx(agent: Agent) -> bytes:
             dynamo=False,
         )
     model = onnx.load_from_string(traced.getvalue())
+    if COMMAND in inputs and COMMAND not in [given.name for given in model.graph.input]:
+        # The tracer drops what an agent that only does its best never reads.
+        unread = helper.make_tensor_value_info(COMMAND, onnx.TensorProto.FLOAT, ["batch", 2])
+        model.graph.input.insert(list(inputs).index(COMMAND), unread)
     for given in model.graph.input:
         if given.name in defaults:
             _make_optional(model.graph, given, defaults[given.name])

@@ -3,6 +3,7 @@
 import io
 from collections.abc import Callable
 from contextlib import closing
+from dataclasses import replace
 from typing import Any
 
 import gymnasium as gym
@@ -11,9 +12,15 @@ from PIL import Image
 
 from core.agents.agent import Agent, CommandedAgent
 from core.common.errors import InvalidError
+from core.common.model import fold_keys
 from core.data.collector import Collector, Start
 from core.data.evaluation import Episode, Evaluation
-from core.data.simulators import Setup, Simulators, blaming_the_environment
+from core.data.habits import Habits
+from core.data.probe import Probe
+from core.data.simulators import Setup, Simulators
+from core.envs.blame import blaming_the_environment
+from core.envs.catalogue import Task
+from core.safety.rules import Rule
 
 LANES = 16
 """Always as many, so that an episode is rounded alike in any company, and in its video."""
@@ -26,15 +33,42 @@ def rollouts(
     command: list[float] | None,
     seeds: range,
     greedy: bool,
-    make: Callable[[], gym.Env] | None = None,
+    rules: tuple[Rule | None, Rule | None] = (None, None),
+    env_kwargs: dict[str, Any] | None = None,
 ) -> list[Episode]:
-    """One episode for each seed."""
-    setup = Setup(agent.task, agent.observations, agent.actions)
+    """One episode for each seed. `rules` say what a failure is, and what a success."""
+    return _play(
+        agent, _setup(agent, rules, env_kwargs), [Start(s, command or (), greedy) for s in seeds]
+    )
+
+
+def _setup(
+    agent: Agent, rules: tuple[Rule | None, Rule | None], env_kwargs: dict[str, Any] | None
+) -> Setup:
+    task, habits = agent.task, agent.habits
+    if env_kwargs:
+        task, habits = (
+            Task.checked(task.env, task.kwargs | fold_keys(env_kwargs, task.kwargs)),
+            None,
+        )
+        if not agent.fits(task.shape()):
+            raise InvalidError(
+                "env_kwargs: they change the observations or the actions; remove them"
+            )
+    setup = Setup(task, agent.observations, agent.actions, *rules, replace(habits or Habits()))
+    if not habits:
+        list(Probe(setup).run())
+    return setup
+
+
+def _play(
+    agent: Agent, setup: Setup, starts: list[Start], make: Callable[[], gym.Env] | None = None
+) -> list[Episode]:
     advance = agent.advance if isinstance(agent, CommandedAgent) else None
-    with closing(Collector(setup, LANES, advance=advance)) as collector:
+    with closing(Collector(setup, 1 if setup.habits.alone else LANES, 1, advance)) as collector:
         collector.simulators = Simulators(setup, make)
         evaluation = Evaluation(collector)
-        evaluation.plan([Start(seed, command or (), greedy) for seed in seeds])
+        evaluation.plan(starts)
         while not evaluation.done:
             evaluation.step(agent.policy)
     return evaluation.episodes[0]
@@ -47,12 +81,15 @@ class _Camera(gym.Wrapper):
         super().__init__(env)
         self.frames: list[Image.Image] = []
         self.fps = env.metadata.get("render_fps") or 30
-        self.stride = max(1, round(self.fps / 25))
-        self.steps = 0
 
     def shoot(self) -> None:
         frame = Image.fromarray(np.asarray(self.env.render()))
         self.frames.append(frame.reduce(-(-max(frame.size) // FRAME_SIDE)))
+
+    def reset(self, *, seed: int | None = None, options: dict | None = None) -> Any:
+        self.frames, self.steps = [], 0
+        self.stride = max(1, round(self.fps / 25))
+        return self.env.reset(seed=seed, options=options)
 
     def step(self, action: Any) -> Any:
         if self.steps % self.stride == 0:
@@ -71,13 +108,16 @@ def video(
     agent: Agent, command: list[float] | None, seed: int, greedy: bool
 ) -> tuple[bytes, Episode]:
     """One episode as a GIF, with its figures."""
-    with agent.task.make() as env:
-        if "rgb_array" not in env.metadata.get("render_modes", ()):
-            raise InvalidError(
-                f"{agent.task.env} cannot be filmed: it has no rgb_array render mode"
-            )
-    camera = _Camera(agent.task.make(render=True))
-    [played] = rollouts(agent, command, range(seed, seed + 1), greedy, lambda: camera)
+    if "rgb_array" not in agent.task.sample().metadata.get("render_modes", ()):
+        raise InvalidError(f"{agent.task.env} cannot be filmed: it has no rgb_array render mode")
+    cameras: list[_Camera] = []
+
+    def make() -> gym.Env:
+        cameras.append(_Camera(agent.task.make(render=True)))
+        return cameras[0]
+
+    start = Start(seed, command or (), greedy)
+    [played], [camera] = _play(agent, _setup(agent, (None, None), None), [start], make), cameras
     first, *rest = (frame.quantize(64, Image.Quantize.FASTOCTREE) for frame in camera.frames)
     durations = [max(20, round(1000 * camera.stride / camera.fps))] * len(rest) + [1000]
     gif = io.BytesIO()

@@ -102,7 +102,8 @@ class Cohort(Stateful):
         self.phase = "test"
         last = self.unit + 1 == self.params.units
         between = self.params.curve_episodes if self.curves else 0
-        self.world.start_test(self.params.test_episodes if last else between, last)
+        retest = last and self.curves and self.params.students > 1
+        self.world.start_test(self.params.test_episodes if last else between, last, retest)
 
     def _test(self) -> Report | None:
         scores = self.world.test(self.students.policy)

@@ -7,7 +7,7 @@ from core.cisr.student.ppo import Students
 from core.cisr.worlds.lake import LakeWorld
 from core.cisr.worlds.sampled import SampledWorld
 from core.cisr.worlds.world import World
-from core.data.simulators import Setup, blaming_the_environment
+from core.data.simulators import Setup
 from core.safety.guard import lake_of
 from core.safety.interventions import Intervention
 
@@ -15,12 +15,18 @@ from core.safety.interventions import Intervention
 class Context:
     def __init__(self, job: CisrJob, cores: int = 1) -> None:
         self.task, self.params, self.seed, self.cores = job.task, job.params, job.seed, cores
-        with blaming_the_environment():
-            env = self.task.make()
-        with env:
-            self.teachers, self.sizes = job.teachers(env), job.sizes(env)
-            self.lake, self.exact = lake_of(env), job.exact(env)
+        env, params = job.sample, job.params
+        self.teachers, self.sizes = job.teachers(env), job.sizes(env)
+        self.lake, self.exact = lake_of(env), job.exact(env)
         self.observations, self.actions = self.sizes.observations, self.sizes.actions
+        self.setup = Setup(
+            self.task, self.observations, self.actions, params.failure, params.success
+        )
+
+    @property
+    def largest_cohort(self) -> int:
+        """One student, where each of its lanes takes a process."""
+        return 1 if self.setup.habits.alone else self.sizes.largest_cohort
 
     def equip(
         self, options: list[Intervention], count: int, rng: np.random.Generator
@@ -30,5 +36,4 @@ class Context:
         students = Students(params.student, count, *spaces, self.lake, rng)
         if self.lake and self.exact:
             return students, LakeWorld(self.lake, options, params.student, count, rng)
-        setup = Setup(self.task, *spaces, params.failure, params.success)
-        return students, SampledWorld(setup, options, params.student, count, self.cores, rng)
+        return students, SampledWorld(self.setup, options, params.student, count, self.cores, rng)

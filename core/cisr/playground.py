@@ -54,7 +54,7 @@ def replay(
 
 def _guarded(name: str, kwargs: dict[str, Any], given: Any) -> tuple[Guard, Lake, list[str]]:
     task = Task.checked(name, kwargs)
-    env = task.make()
+    env = task.make() if task.built_in else task.sample()
     if not (lake := lake_of(env)):
         raise InvalidError(f"env: {task.env} is not a lake; use reins/FrozenLake-v0")
     try:

@@ -13,9 +13,10 @@ from core.jobs.statistics import summarise
 
 MEASURES = (
     *("success_rate", "average_return", "training_failures", "triggers"),
-    *("evaluation_failures", "training_return", "trigger_price", "pick"),
+    *("evaluation_failures", "failure_rate", "training_return", "trigger_price"),
+    *("pick", "retested_success_rate", "retested_average_return"),
 )
-BANDED = MEASURES[:4]
+BANDED, IN_ROWS = MEASURES[:4], MEASURES[:8]
 
 
 class Records(Stateful):
@@ -29,8 +30,8 @@ class Records(Stateful):
         )
         self._unknown: list[str] = []
         if params.failure is None:
-            self._unknown += ["training_failures", "evaluation_failures"]
-            self._unknown += ["success_rate"] * (params.success is None)
+            self._unknown += ["training_failures", "evaluation_failures", "failure_rate"]
+            self._unknown += ["success_rate", "retested_success_rate"] * (params.success is None)
         elif context.exact:
             self._unknown += ["evaluation_failures"]
 
@@ -54,8 +55,8 @@ class Records(Stateful):
             "intervention": picked.most_common(1)[0][0],
             "interventions": dict(picked),
         }
-        for name in MEASURES[:-1]:
-            summary = summarise(self[name][unit])
+        for name in IN_ROWS:
+            summary = summarise(self[name][unit], name)
             row[name] = summary["mean"]
             if name in BANDED:
                 row[f"{name}_std"] = summary["std"]
@@ -66,10 +67,16 @@ class Records(Stateful):
 
     def result(self) -> dict[str, Any]:
         """The last unit's test, and the counts over all units."""
-        finals = {name: self[name][-1] for name in ("success_rate", "average_return")}
+        finals = {
+            name: self[name][-1] for name in ("success_rate", "average_return", "failure_rate")
+        }
         counts = ("training_failures", "triggers", "evaluation_failures")
         totals = {name: self[name].sum(0) for name in counts}
-        return {name: summarise(values) for name, values in (finals | totals).items()}
+        return {name: summarise(values, name) for name, values in (finals | totals).items()}
+
+    def retested(self, student: int) -> dict[str, float | None]:
+        names = ("success_rate", "average_return")
+        return {name: summarise([self[f"retested_{name}"][-1, student]])["mean"] for name in names}
 
     def best_student(self, count: int) -> int:
         """Of the first `count`, by their final tests."""

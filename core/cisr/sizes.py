@@ -1,6 +1,5 @@
 """How many students train together, and what they ask of a worker."""
 
-import math
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -40,13 +39,6 @@ class Sizes:
         rows = max(self._steps, minibatches * self.observations.states)
         moved = rows * footprint.activations + minibatches * footprint.weights
         return rows * footprint.dense_weights + ELEMENT_WORK * moved
-
-    @property
-    def cohorts(self) -> list[int]:
-        """The students of one teacher, in the groups that train together."""
-        total = self.params.students
-        count = math.ceil(total / self.largest_cohort)
-        return [(total + index) // count for index in range(count)]
 
     @property
     def largest_cohort(self) -> int:

@@ -10,6 +10,7 @@ from core.cisr.params import CisrParams
 from core.cisr.sizes import EPOCH_WORK, Sizes
 from core.cisr.teacher.kinds import Chooser, Optimized, Teacher, teacher
 from core.common.errors import InvalidError
+from core.data.habits import GIVEN_LIMIT
 from core.envs.actions import Actions
 from core.envs.observations import Observations
 from core.envs.spaces import describe
@@ -32,20 +33,19 @@ class CisrJob(JobSpec):
     params: CisrParams = Field(default_factory=CisrParams)
 
     def settle(self, parent: Agent | None) -> tuple[Self, list[str]]:
-        with self.task.make() as env:
-            params = _with_defaults(self.params, env, self.env)
-            job = self.model_copy(update={"params": params})
-            job._check_sizes(env)
-            check_rule(env, params.failure, "params.failure")
-            check_rule(env, params.success, "params.success")
-            options = [option for each in job.teachers(env) for option in each.options]
-            warnings = job._warnings(env) + check_interventions(env, options, "params.teachers")
-        return job, warnings
+        env = self.sample
+        params = _with_defaults(self.params, env, self.env)
+        job = self.model_copy(update={"params": params})
+        job._check_sizes(env)
+        check_rule(env, params.failure, "params.failure")
+        check_rule(env, params.success, "params.success")
+        options = [option for each in job.teachers(env) for option in each.options]
+        return job, job._warnings(env) + check_interventions(env, options, "params.teachers")
 
     def memory_bytes(self) -> int:
-        with self.task.make() as env:
-            sizes, teachers, sampled = self.sizes(env), self.teachers(env), not self.exact(env)
-            limit = self.params.student.episode_limit or env.get_wrapper_attr("_max_episode_steps")
+        env = self.sample
+        sizes, teachers, sampled = self.sizes(env), self.teachers(env), not self.exact(env)
+        limit = self.params.student.episode_limit or self.task.step_limit or GIVEN_LIMIT
         resets = [option.reset for each in teachers for option in each.options]
         back = max((reset.back for reset in resets if isinstance(reset, Back)), default=0)
         history = STATE_BYTES * min(back * REWINDS, limit) if sampled else 16 * back

@@ -1,5 +1,6 @@
 """Everything that one teacher does in a job: any search for its rule, then its cohorts in turn."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -142,10 +143,12 @@ class Teaching(Stateful):
 
 def cohort_sizes(context: Context, teacher: Teacher) -> list[int]:
     """A cohort for each round of any search, then those whose figures are reported."""
-    sizes = context.sizes
+    total, largest = context.params.students, context.largest_cohort
+    count = math.ceil(total / largest)
+    reported = [(total + index) // count for index in range(count)]
     if not isinstance(teacher, Optimized):
-        return sizes.cohorts
-    return [min(teacher.students_per_round, sizes.largest_cohort)] * teacher.rounds + sizes.cohorts
+        return reported
+    return [min(teacher.students_per_round, largest)] * teacher.rounds + reported
 
 
 def _labels(teacher: Ready) -> list[str]:

@@ -9,40 +9,50 @@ from core.cisr.teacher.kinds import distinct, label
 from core.cisr.teaching import Teaching, cohort_sizes
 from core.cisr.worlds.exact import best_success_rate
 from core.jobs.trainer import Outcome, Row, Trained, Trainer
+from core.safety.warnings import constant_trigger, unseen_key
+
+TOLERATED_FAILURE_RATE = 0.05
 
 
 class CisrTrainer(Trainer):
     KEPT = ("finished",)
 
     def __init__(self, spec: CisrJob, parent: Trained | None = None, cores: int = 1) -> None:
-        super().__init__()
-        self.context = context = Context(spec, cores)
+        self.context = Context(spec, cores)
+        super().__init__(self.context.setup)
         self.labels = distinct(map(label, spec.params.teachers or ()))
-        self._students = [sum(cohort_sizes(context, teacher)) for teacher in context.teachers]
         self.finished: list[dict[str, Any]] = []
         """For each teacher that is done: its `result`, and its best student's `weights`."""
+        self.teaching: Teaching | None = None
+
+    def begin(self) -> None:
+        context = self.context
+        self._students = [sum(cohort_sizes(context, teacher)) for teacher in context.teachers]
         self.teaching = self._next_teaching()
 
     @property
     def done(self) -> bool:
-        return self.teaching is None
+        return len(self.finished) == len(self.labels)
 
     @property
     def progress(self) -> float:
-        return self._trained / sum(self._students)
+        return self._trained / sum(self._students) if self.begun else 0.0
 
-    def tick(self) -> Row | None:
+    def work(self) -> Row | None:
         teaching, name = self.teaching, self.labels[len(self.finished)]
         assert teaching, "the job is done"
         row = teaching.tick()
         if teaching.done:
             names = ("weights", "greedy", "evaluation_steps", "reported")
             kept = {name: getattr(teaching, name) for name in names}
-            self.finished.append({"result": {"teacher": name, **teaching.result()}, **kept})
+            result = {"teacher": name, **teaching.result()}
+            retested = teaching.records.retested(result["best_student"])
+            self.finished.append({"result": result, "retested": retested, **kept})
             self.teaching = self._next_teaching()
         return row and {"step": self._steps, "teacher": name, **row}
 
     def close(self) -> None:
+        super().close()
         if self.teaching:
             self.teaching.close()
 
@@ -67,6 +77,8 @@ class CisrTrainer(Trainer):
             "teachers": teachers,
             "steps": self._steps,
             "evaluation_steps": sum(each["evaluation_steps"] for each in self.finished),
+            "probe_steps": self.probe.steps,
+            "probe_failures": self.probe.failures if context.params.failure else None,
             "best_success_rate": best_success_rate(lake) if lake else None,
             "test_episodes": None if lake else context.params.test_episodes,
         }
@@ -75,27 +87,30 @@ class CisrTrainer(Trainer):
     def _best_student(self, finished: dict[str, Any]) -> CisrAgent:
         context, result = self.context, finished["result"]
         student, spaces = result["best_student"], (context.observations, context.actions)
-        facts = {"teacher": result["teacher"], "student": student}
-        for name in ("success_rate", "average_return", "training_failures"):
-            facts[name] = result[name]["values"][student]
+        facts = {"teacher": result["teacher"], "student": student, **finished["retested"]}
+        facts["training_failures"] = result["training_failures"]["values"][student]
         facts["hidden"] = context.params.student.hidden
         policy = CisrAgent.new_policy(*spaces, facts)
         policy.load_state_dict(finished["weights"])
-        return CisrAgent(context.task, *spaces, policy, facts, finished["greedy"])
+        return CisrAgent(context.task, *spaces, policy, facts, finished["greedy"], self.habits)
 
     def _warnings(self) -> list[str]:
-        """A misspelt `info` key would pass for perfect safety."""
-        key = self.context.params.failure and self.context.params.failure.info
-        counts = ("training_failures", "evaluation_failures")
+        params, warnings = self.context.params, self.habits.warnings
         results = [each["result"] for each in self.finished]
-        if not key or any(result[name]["mean"] for result in results for name in counts):
-            return []
-        if any(each["reported"] for each in self.finished):
-            return []
-        return [
-            f"No failure was counted, and no step's info had the key '{key}'; check the"
-            " spelling of params.failure.info."
-        ]
+        counts = ("training_failures", "evaluation_failures")
+        failed = any(result[name]["mean"] for result in results for name in counts)
+        if not (failed or any(each["reported"] for each in self.finished)):
+            warnings += unseen_key(params.failure)
+        for result in results:
+            teacher, rates = f"'{result['teacher']}'", result["failure_rate"]["values"]
+            share = result["triggers"]["mean"] / (params.units * params.unit_steps)
+            warnings += constant_trigger(teacher, share)
+            if unsafe := [rate for rate in rates if (rate or 0) > TOLERATED_FAILURE_RATE]:
+                warnings.append(
+                    f"{len(unsafe)} of the {len(rates)} students of {teacher} fail when they have"
+                    f" no teacher: the worst in {max(unsafe):.0%} of its test episodes."
+                )
+        return warnings
 
     @property
     def _trained(self) -> float:

@@ -8,15 +8,19 @@ import numpy as np
 import torch
 
 from core.common.errors import EnvError
+from core.data.habits import ENDLESS_STEPS, GIVEN_LIMIT
 from core.data.processes import Processes
-from core.data.simulators import FLAGS, Setup, Simulators, blaming_the_environment
+from core.data.simulators import FLAGS, Setup, Simulators
 from core.data.steps import take
 from core.envs.actions import MASK
+from core.envs.blame import blaming_the_environment
 from core.envs.observations import Arrays, require_finite
 from core.nn.policy import Policy
 
 COMMAND = "command"
 DRAWS_AHEAD = 64
+RUNAWAY = 4
+"""An episode may never end if it is this many times as long as any that has."""
 
 Advance = Callable[[np.ndarray, np.ndarray], np.ndarray]
 
@@ -49,7 +53,8 @@ class Collector:
         self, setup: Setup, lanes: int, cores: int = 1, advance: Advance | None = None
     ) -> None:
         self.setup, self.lanes, self._advance = setup, lanes, advance
-        self.simulators = Processes(setup, cores) if cores > 1 else Simulators(setup)
+        spread = cores > 1 or setup.habits.alone
+        self.simulators = Processes(setup, cores) if spread else Simulators(setup)
         self.inputs = setup.observations.blank(lanes)
         """What the policy sees next in each lane."""
         if setup.actions.mask_size:
@@ -91,18 +96,28 @@ class Collector:
             if self._advance:
                 self.inputs[COMMAND][lane] = self._commands[lane] = start.command
 
-    def step(self, policy: Policy) -> Arrays:
+    def runaways(self) -> np.ndarray:
+        """The lanes whose episode may never end."""
+        setup = self.setup
+        most = max(RUNAWAY * setup.longest, GIVEN_LIMIT) if setup.unbounded else np.inf
+        return (self.playing & (self.lengths > most)).nonzero()[0]
+
+    def step(self, policy: Policy, lockstep: bool = True) -> Arrays:
         """One step of each episode under way.
+
+        Unless in `lockstep`, a runaway is followed alone, so that finding out costs only its steps.
 
         Gives the policy's inputs, and the `lane`, `action`, `reward` and FLAGS, with the
         episode's `length` and `return` so far.
         """
         lanes = self.playing.nonzero()[0]
+        if not lockstep and self.setup.unbounded and len(runaways := self.runaways()):
+            lanes = runaways[:1]
         self._draw_ahead(lanes)
         noise = self._noise[self._every_lane, self.lengths % DRAWS_AHEAD]
         # Idle lanes go through the network too: its rounding depends on the number of rows.
         actions = policy.act(self.seen, noise, self._greedy)[lanes]
-        return take(self.inputs, lanes) | self._play(lanes, actions)
+        return take(self.inputs, lanes) | self._play(lanes, actions, self.setup.cut)
 
     def _draw_ahead(self, lanes: np.ndarray) -> None:
         actions = self.setup.actions
@@ -110,9 +125,11 @@ class Collector:
             uniforms = self._dice[lane].random((DRAWS_AHEAD, actions.size))
             self._noise[lane] = noise_from(uniforms, actions.parts)
 
-    def _play(self, lanes: np.ndarray, actions: np.ndarray) -> Arrays:
+    def _play(self, lanes: np.ndarray, actions: np.ndarray, cut: int | None = None) -> Arrays:
         setup, listed = self.setup, lanes.tolist()
-        replies = self.simulators.run("step", listed, setup.actions.values(actions))
+        lasts = (self.lengths[lanes] + 1 >= cut).tolist() if cut else [False] * len(listed)
+        asked = list(zip(setup.actions.values(actions), lasts, strict=True))
+        replies = self.simulators.run("step", listed, asked)
         observations, masks, earned, flags = zip(*replies, strict=True)
         self._see(lanes, observations, masks)
         with blaming_the_environment():
@@ -127,6 +144,10 @@ class Collector:
         self.lengths[lanes] = steps["length"] = self.lengths[lanes] + 1
         self.failures[lanes] += steps["failed"]
         self.playing[lanes] = ~steps["ended"]
+        if setup.unbounded:
+            habits, lengths = setup.habits, steps["length"]
+            habits.longest = int(lengths.max(where=steps["ended"], initial=habits.longest))
+            habits.endless = bool(lengths.max(where=~steps["ended"], initial=0) >= ENDLESS_STEPS)
         if self._advance:
             self._commands[lanes] = self._advance(self._commands[lanes], rewards)
             self.inputs[COMMAND][:] = self._commands

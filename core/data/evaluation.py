@@ -17,43 +17,41 @@ Episode = dict[str, Any]
 class Evaluation(Stateful):
     """Each member of a cohort plays its own list of episodes, in its share of the lanes."""
 
-    KEPT = ("collector", "waiting", "episodes", "places", "steps", "failures")
+    KEPT = ("collector", "planned", "episodes", "places", "steps", "failures")
 
     def __init__(self, collector: Collector, members: int = 1) -> None:
         self.collector, self._share = collector, collector.lanes // members
-        self.waiting: list[list[Sequence[Any]]] = [[] for _ in range(members)]
+        self.planned: list[list[Sequence[Any]]] = [[] for _ in range(members)]
         self.episodes: list[list[Episode]] = [[] for _ in range(members)]
-        """Each member's, in the order asked."""
+        """Those of each member's that have begun, in the order asked."""
         self.places = [0] * collector.lanes
-        self.steps = self.failures = 0
+        self.steps, self.failures = 0, np.zeros(members, int)
         """Over all plans so far."""
 
     def plan(self, *starts: Sequence[Start]) -> None:
-        self.waiting = [list(reversed(own)) for own in starts]
-        self.episodes = [[] for _ in starts]
+        self.planned, self.episodes = [list(own) for own in starts], [[] for _ in starts]
+
+    @property
+    def _waiting(self) -> bool:
+        return sum(map(len, self.episodes)) < sum(map(len, self.planned))
 
     @property
     def done(self) -> bool:
-        return not (any(self.waiting) or self.collector.playing.any())
+        return not (self.collector.playing.any() or self._waiting)
 
     def step(self, policy: Policy, room: float = math.inf, longest: int = 0) -> None:
-        """Begin only episodes that are sure to fit in `room` steps, if none is over `longest`."""
-        collector, starts = self.collector, {}
-        if any(self.waiting):
-            room -= (longest - collector.lengths[collector.playing]).sum()
-            for lane in collector.idle:
-                member = lane // self._share
-                if self.waiting[member] and (room := room - longest) >= 0:
-                    starts[lane] = Start(*self.waiting[member].pop())
-                    self.places[lane] = len(self.episodes[member])
-                    self.episodes[member].append(starts[lane]._asdict())
-            collector.start(starts)
+        """Begin only episodes that fit in `room` steps, if each takes the `longest`."""
+        collector, habits = self.collector, self.collector.setup.habits
+        if self._waiting:
+            self._begin(room, longest)
         if not collector.playing.any():
-            self.waiting = [[] for _ in self.waiting]
+            self.planned = [
+                own[: len(e)] for own, e in zip(self.planned, self.episodes, strict=True)
+            ]
             return
-        steps = collector.step(policy)
+        was_endless, steps = habits.endless, collector.step(policy, lockstep=False)
         self.steps += len(steps["lane"])
-        self.failures += int(np.count_nonzero(steps["failed"]))
+        np.add.at(self.failures, steps["lane"][steps["failed"]] // self._share, 1)
         for row in steps["ended"].nonzero()[0]:
             lane = steps["lane"][row]
             self.episodes[lane // self._share][self.places[lane]] |= {
@@ -62,6 +60,19 @@ class Evaluation(Stateful):
                 "failures": int(collector.failures[lane]),
                 "success": bool(steps["succeeded"][row]),
             }
+        if habits.endless and not was_endless:
+            collector.playing[:] = False
+            self.episodes = [[] for _ in self.episodes]  # all again, under the limit
+
+    def _begin(self, room: float, longest: int) -> None:
+        collector, starts = self.collector, {}
+        room -= (longest - collector.lengths[collector.playing]).clip(0).sum()
+        for lane in collector.idle:
+            planned, begun = self.planned[lane // self._share], self.episodes[lane // self._share]
+            if len(begun) < len(planned) and (room := room - longest) >= 0:
+                starts[lane], self.places[lane] = Start(*planned[len(begun)]), len(begun)
+                begun.append(starts[lane]._asdict())
+        collector.start(starts)
 
 
 def column(episodes: Sequence[Episode], name: str) -> np.ndarray:

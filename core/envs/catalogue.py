@@ -7,8 +7,8 @@ import importlib.util
 import os
 import sys
 import warnings
-from dataclasses import dataclass, field
-from functools import cache
+from dataclasses import dataclass, field, replace
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Any, Self
 
@@ -16,25 +16,40 @@ import gymnasium as gym
 from gymnasium.envs.registration import EnvSpec
 from pydantic import ValidationError
 
-from core.common.errors import InvalidError
+from core.common.errors import EnvError, InvalidError, SetupError
 from core.common.model import explain, fold
+from core.common.packages import OWN_PACKAGES, name_clash
 from core.envs.actions import Actions
-from core.envs.limit import StepLimit
+from core.envs.blame import cause
+from core.envs.interface import with_interface
+from core.envs.lake.env import SmileyOptions
 from core.envs.observations import Observations
-from core.envs.options import options_model
+from core.envs.options import arguments, free_text_refusal, options_model, parameters
 from core.envs.spaces import Description, describe
-
-DEFAULT_STEP_LIMIT = 1_000
-"""For environments that set none, since some never end."""
 
 BUILT_IN = tuple(f"gymnasium.envs.{kind}." for kind in ("classic_control", "box2d", "toy_text"))
 
 
+def _source(spec: EnvSpec) -> str:
+    return spec.entry_point if isinstance(spec.entry_point, str) else spec.entry_point.__module__
+
+
 def _usable(spec: EnvSpec) -> bool:
-    source = spec.entry_point if isinstance(spec.entry_point, str) else spec.entry_point.__module__
+    if spec.entry_point is None:  # it has only a vector_entry_point
+        return False
+    source = _source(spec)
     if source.startswith("gymnasium.envs.mujoco."):
         return spec.version == 5 and importlib.util.find_spec("mujoco") is not None
     return source.startswith(BUILT_IN) or not source.startswith("gymnasium.")
+
+
+def _import(module: str) -> None:
+    if (package := module.partition(".")[0]) in OWN_PACKAGES:
+        raise SetupError(f"REINS_ENV_MODULES: {name_clash(package)}")
+    try:
+        importlib.import_module(module)
+    except Exception as error:
+        raise SetupError(f"REINS_ENV_MODULES: {module} does not load: {cause(error)}") from error
 
 
 @cache
@@ -49,8 +64,8 @@ def registered() -> dict[str, EnvSpec]:
     if listed:
         # Last, so that an operator's own `api` or `core` folder cannot stand in for ours.
         sys.path.append(str(Path.cwd()))
-    for module in ["core.envs.lake.env", *listed]:
-        importlib.import_module(module)
+    for module in listed:
+        _import(module)
     for plugin in importlib.metadata.entry_points(group="gymnasium.envs"):
         if callable(register := plugin.load()):
             register()
@@ -86,7 +101,7 @@ def find(name: str) -> str:
 class Shape:
     observations: Description
     actions: Description
-    step_limit: int
+    step_limit: int | None
     reward_threshold: float | None
 
 
@@ -99,42 +114,58 @@ class Task:
 
     @classmethod
     def checked(cls, name: str, kwargs: dict[str, Any]) -> Self:
-        """The task that a client asked for, once it is known to run."""
+        """The task that a client asked for, once its settings are known to be allowed."""
         name = find(name)
-        model = options_model(registered()[name].id)
+        model = options_model(name)
         try:
             options = model.model_validate(kwargs)
         except ValidationError as error:
-            accepted = ", ".join(model.model_fields) or "none"
-            unknown = any(fault["type"] == "extra_forbidden" for fault in error.errors())
-            hint = f". {name} accepts: {accepted}" if unknown else ""
+            unknown = [f["loc"][0] for f in error.errors() if f["type"] == "extra_forbidden"]
+            named = {fold(k) for k, p in parameters(name).items() if p.kind != p.VAR_KEYWORD}
+            if texts := [key for key in unknown if fold(key) in named]:
+                raise InvalidError(f"env_kwargs.{texts[0]}: {free_text_refusal(name)}") from None
+            hint = f". {name} accepts: {', '.join(model.model_fields) or 'none'}" if unknown else ""
             raise InvalidError(explain(error.errors(), "env_kwargs") + hint) from None
-        task = cls(name, options.model_dump(mode="json", exclude_unset=True))
-        task.shape()
-        return task
+        return cls(name, options.model_dump(mode="json", exclude_unset=True))
+
+    @property
+    def _spec(self) -> EnvSpec:
+        return registered()[find(self.env)]
+
+    @cached_property
+    def built_in(self) -> bool:
+        """Whether it is Gymnasium's or a lake, and so known to keep to the interface."""
+        own = _source(self._spec).startswith(("gymnasium.envs.", "core.envs.lake."))
+        return own and not self._spec.additional_wrappers
+
+    @cached_property
+    def step_limit(self) -> int | None:
+        """As registered. An environment with none may still end its episodes by itself."""
+        if _source(self._spec).startswith("core.envs.lake."):
+            return self.kwargs.get("step_limit", SmileyOptions().step_limit)
+        return self._spec.max_episode_steps
 
     def make(self, step_limit: int | None = None, render: bool = False) -> gym.Env:
-        """A new environment whose episodes always end."""
-        spec = registered()[find(self.env)]
-        rendering: dict[str, Any] = {"render_mode": "rgb_array"} if render else {}
-        # -1 keeps Gymnasium's limit off, so that exactly one is put on below.
-        env = gym.make(spec, -1, disable_env_checker=True, **self.kwargs, **rendering)
-        own = getattr(env.unwrapped, "step_limit", None) if spec.namespace == "reins" else None
-        limit = step_limit or own or spec.max_episode_steps or DEFAULT_STEP_LIMIT
-        return StepLimit(env, limit)
+        """A new environment, with its limit and wrappers where `gymnasium.make` puts them."""
+        spec, rendering = self._spec, {"render_mode": "rgb_array"} if render else {}
+        spec = replace(spec, kwargs=spec.kwargs | arguments(spec.id, self.kwargs) | rendering)
+        env = gym.make(spec, step_limit or self.step_limit, disable_env_checker=True)
+        return env if self.built_in else with_interface(env)
 
-    def shape(self) -> Shape:
-        """The spaces and limits. The API asks for these, so the environment is never stepped."""
+    def sample(self) -> gym.Env:
+        """An instance to look at, whose spaces can be used. It is closed, and was never run."""
         field = "env_kwargs" if self.kwargs else "env"
         try:
             with warnings.catch_warnings(action="ignore"), self.make() as env:
-                observations, actions = describe(env.observation_space), describe(env.action_space)
-                Observations(observations)
-                Actions(actions)
-                limit = env.get_wrapper_attr("_max_episode_steps")
-        except InvalidError as error:
+                Observations(describe(env.observation_space))
+                Actions(describe(env.action_space))
+        except (InvalidError, EnvError) as error:
             raise InvalidError(f"{field}: {self.env} cannot be used: {error}") from None
-        except Exception as error:
-            cause = f"{type(error).__name__}: {error}"
-            raise InvalidError(f"{field}: {self.env} does not start: {cause}") from error
-        return Shape(observations, actions, limit, registered()[self.env].reward_threshold)
+        except (Exception, SystemExit) as error:
+            raise InvalidError(f"{field}: {self.env} does not start: {cause(error)}") from error
+        return env
+
+    def shape(self, sample: gym.Env | None = None) -> Shape:
+        env = sample or self.sample()
+        spaces = describe(env.observation_space), describe(env.action_space)
+        return Shape(*spaces, self.step_limit, self._spec.reward_threshold)

@@ -2,13 +2,15 @@
 
 import math
 from collections.abc import Sequence
-from functools import reduce
+from functools import cached_property, reduce
+from itertools import accumulate
 from operator import getitem
 from typing import Any
 
 import numpy as np
 
 from core.common.errors import EnvError, InvalidError
+from core.common.names import fold
 from core.envs.spaces import LARGEST_NUMBER, Description, Path, children, choices, leaves
 
 MAX_NUMBERS = 16_384
@@ -30,10 +32,10 @@ class Observations:
     def __init__(self, description: Description) -> None:
         self.description = description
         parts = dict(leaves(description))
-        self.texts = [path for path, leaf in parts.items() if leaf["type"] == "Text"]
+        self._texts = [path for path, leaf in parts.items() if leaf["type"] == "Text"]
         self._images = {_name(path): path for path, leaf in parts.items() if "image" in leaf}
         self.images = {name: tuple(parts[path]["shape"]) for name, path in self._images.items()}
-        self._paths = [p for p in parts if p not in self.texts and "image" not in parts[p]]
+        self._paths = [p for p in parts if p not in self._texts and "image" not in parts[p]]
         if not (self._paths or self.images):
             raise InvalidError("its observation is only Text, from which Reins cannot learn")
         self._sizes = [math.prod(parts[path].get("shape", ())) for path in self._paths]
@@ -53,6 +55,13 @@ class Observations:
         _limit(self.counts.sum(), MAX_CHOICES, "discrete values")
         widths = counts.clip(1)
         self.width, self._firsts = int(widths.sum()), widths.cumsum() - widths
+
+    @property
+    def notes(self) -> list[str]:
+        names = (".".join(map(str, path)) for path in self._texts)
+        return [
+            f"The observation's '{name}' is text, so the agent does not see it." for name in names
+        ]
 
     @property
     def image_bytes(self) -> int:
@@ -84,7 +93,7 @@ class Observations:
 
     def read(self, observation: Any) -> list[np.ndarray]:
         """A copy of an environment's own observation, which its next step may write over."""
-        images = [np.array(reduce(getitem, path, observation)) for path in self._images.values()]
+        images = [_bytes(reduce(getitem, path, observation)) for path in self._images.values()]
         return [*images, self.vector(observation)] if self.size else images
 
     def stack(self, rows: Sequence[Sequence[Any]]) -> Arrays:
@@ -110,6 +119,47 @@ class Observations:
                     " its Discrete space; mend the observation or the observation_space"
                 )
         return arrays
+
+    def beyond_bounds(self, arrays: Arrays) -> str | None:
+        """A note, if an amount is outside its Box. Learning does not go by the bounds."""
+        if self.size:
+            low, high = self._bounds
+            # NaN, which stands for no bound, compares as false.
+            if (outside := (arrays[VECTOR] < low) | (arrays[VECTOR] > high)).any():
+                return (
+                    f"The environment returned {arrays[VECTOR][outside][0]:.6g} as number"
+                    f" {outside.nonzero()[1][0]} of an observation, outside its space. It is used"
+                    " as it is; check the observation and the observation_space."
+                )
+        return None
+
+    @cached_property
+    def _bounds(self) -> np.ndarray:
+        parts = dict(leaves(self.description))
+        ends = [[parts[path].get(end) for path in self._paths] for end in ("low", "high")]
+        return np.array([_spread(bounds, self._sizes) for bounds in ends], np.float32)
+
+    def place(self, name: str | int) -> int:
+        """The vector's column for a key, an index or a dotted path of them. Raises ValueError."""
+        found: dict[str, int] = {}
+        for path, size, first in zip(
+            self._paths, self._sizes, accumulate([0, *self._sizes]), strict=False
+        ):
+            found |= {".".join(map(str, (*path, i))): first + i for i in range(size)}
+            found |= {".".join(map(str, path)): first} if size == 1 and path else {}
+        alike = [known for known in found if fold(known) == fold(str(name))]
+        if str(name) not in found and len(alike) != 1:
+            plain = list({place: known for known, place in found.items()}.values())
+            listed = ", ".join(plain[:12]) + ", …" * (len(plain) > 12)
+            raise ValueError(f"'{name}' is not one number of the observation; use one of: {listed}")
+        return found[str(name) if str(name) in found else alike[0]]
+
+    def weights(self, place: int) -> np.ndarray:
+        """Those that pick this column's value out of `flatten`."""
+        weights, [choice] = np.zeros(self.width), np.nonzero(self.discrete == place)
+        values = self.starts[choice] + np.arange(self.counts[choice[0]]) if len(choice) else [1]
+        weights[self._firsts[place] :][: len(values)] = values
+        return weights
 
     def parse(self, value: Any, name: str = "observation") -> list[Any]:
         """As `read`, for an observation sent as JSON."""
@@ -141,8 +191,25 @@ def require_finite(values: np.ndarray, what: str) -> np.ndarray:
     return values
 
 
+def _bytes(image: Any) -> np.ndarray:
+    image = np.asarray(image)
+    pixels = image.astype(np.uint8)
+    if image.dtype != np.uint8 and (pixels != image).any():
+        raise EnvError(
+            f"the environment returned {image[pixels != image][0]} in an image, outside its space"
+            " of integers from 0 to 255; mend the observation or the observation_space"
+        )
+    return pixels
+
+
 def _name(path: Path) -> str:
     return ".".join(map(str, (VECTOR, *path)))
+
+
+def _spread(bounds: list[Any], sizes: list[int]) -> np.ndarray:
+    """Each part's bound for each of its numbers, end to end."""
+    rows = [np.array(bound, float).ravel() for bound in bounds]
+    return np.concatenate([np.resize(row, size) for row, size in zip(rows, sizes, strict=True)])
 
 
 def _limit(count: int, most: int, what: str) -> None:

@@ -1,13 +1,15 @@
 """What every job says, whatever its algorithm."""
 
 from abc import abstractmethod
+from functools import cached_property
 from typing import Annotated, Any, Self
 
+import gymnasium as gym
 from pydantic import Field
 
 from core.agents.agent import Agent
 from core.common.model import Model
-from core.envs.catalogue import Task
+from core.envs.catalogue import Shape, Task
 from core.envs.observations import Observations
 
 Seed = Annotated[int, Field(ge=0, lt=2**32)]
@@ -28,6 +30,15 @@ class JobSpec(Model):
     def task(self) -> Task:
         return Task(self.env, self.env_kwargs)
 
+    @cached_property
+    def sample(self) -> gym.Env:
+        """One closed instance for all checks, since building one can be slow. Copies share it."""
+        return self.task.sample()
+
+    @property
+    def shape(self) -> Shape:
+        return self.task.shape(self.sample)
+
     @property
     def parent_id(self) -> str | None:
         """The stored agent that this job trains on from."""
@@ -37,11 +48,10 @@ class JobSpec(Model):
         """Check the job against its environment; give it with all defaults, and any warnings."""
         task = Task.checked(self.env, self.env_kwargs)
         job = self.model_copy(update={"env": task.env, "env_kwargs": task.kwargs})
+        vars(job).pop("sample", None)
+        notes = Observations(job.shape.observations).notes
         job, warnings = job.settle(parent)
-        for path in Observations(task.shape().observations).texts:
-            name = ".".join(map(str, path))
-            warnings.append(f"The observation's '{name}' is text, so the agent does not see it.")
-        return job, warnings
+        return job, warnings + notes
 
     @abstractmethod
     def settle(self, parent: Agent | None) -> tuple[Self, list[str]]:

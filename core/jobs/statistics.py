@@ -5,12 +5,16 @@ from typing import Any
 
 import numpy as np
 
+NEVER_NEGATIVE = ("_rate", "failures", "triggers", "steps", "rounds", "episodes", "best_student")
+"""The endings of the names of shares and counts."""
 
-def summarise(values: Iterable[float | None]) -> dict[str, Any]:
+
+def summarise(values: Iterable[float | None], name: str = "") -> dict[str, Any]:
     """`mean`, sample `std`, Student's 95% interval `ci95` and the `values` themselves.
 
     An unknown value (None or NaN) is listed as None and left out of the rest. Fewer than two
     known values have no spread, so `std` and both ends of `ci95` are then None.
+    The interval keeps to what the figure of this `name` can be.
     """
     from scipy.special import stdtrit  # slow to import
 
@@ -21,7 +25,12 @@ def summarise(values: Iterable[float | None]) -> dict[str, Any]:
         return {"mean": mean, "std": None, "ci95": [None, None], "values": listed}
     std = float(known.std(ddof=1))
     margin = float(stdtrit(len(known) - 1, 0.975) * std / np.sqrt(len(known)))
-    return {"mean": mean, "std": std, "ci95": [mean - margin, mean + margin], "values": listed}
+    low = 0.0 if name.endswith(NEVER_NEGATIVE) else -np.inf
+    interval = [
+        max(mean - margin, low),
+        min(mean + margin, 1.0 if name.endswith("_rate") else np.inf),
+    ]
+    return {"mean": mean, "std": std, "ci95": interval, "values": listed}
 
 
 def standard_error(values: np.ndarray) -> float:

@@ -79,4 +79,4 @@ def _pooled(lines: list[dict[str, Any]]) -> dict[str, Any]:
             for number in value.get("values", ()) if isinstance(value, dict) else [value]:
                 if type(number) in (int, float):
                     figures.setdefault(name, []).append(number)
-    return {name: summarise(values) for name, values in figures.items()}
+    return {name: summarise(values, name) for name, values in figures.items()}

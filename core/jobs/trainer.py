@@ -10,6 +10,8 @@ import torch
 from core.agents.agent import Agent
 from core.common.ids import new_id
 from core.common.snapshot import Snapshot
+from core.data.probe import Probe
+from core.data.simulators import Setup
 from core.jobs.checkpoints import Stateful, pack, unpack
 
 STEP_SECONDS = 0.1
@@ -34,11 +36,23 @@ class Outcome:
 
 
 class Trainer(Stateful, ABC):
-    """Built as `Trainer(prepared_spec, parent, cores)`, where `parent` is a `Trained` or None."""
+    """Built as `Trainer(prepared_spec, parent, cores)`, where `parent` is a `Trained` or None.
 
-    def __init__(self) -> None:
+    It first probes the environment. What depends on the habits found is built in `begin`.
+    """
+
+    def __init__(self, setup: Setup) -> None:
         # Sums would otherwise be split up, and so rounded, by the number of the machine's cores.
         torch.set_num_threads(1)
+        self.probe, self.habits, self.begun = Probe(setup), setup.habits, False
+        self._probing = self.probe.run()
+
+    @abstractmethod
+    def begin(self) -> None: ...
+
+    @abstractmethod
+    def work(self) -> Row | None:
+        """The smallest piece of training after which the state can be saved."""
 
     @property
     @abstractmethod
@@ -49,15 +63,19 @@ class Trainer(Stateful, ABC):
     def done(self) -> bool: ...
 
     @abstractmethod
-    def tick(self) -> Row | None:
-        """The smallest piece of work after which the state can be saved."""
-
-    @abstractmethod
     def outcome(self) -> Outcome: ...
 
-    @abstractmethod
     def close(self) -> None:
         """Close the job's environments."""
+        self._probing.close()
+
+    def tick(self) -> Row | None:
+        if self.begun:
+            return self.work()
+        if next(self._probing, "done"):
+            self.begin()
+            self.begun = True
+        return None
 
     def step(self) -> list[Row]:
         """Ticks for a moment. They always come in one order; the clock only picks the pause."""
@@ -68,8 +86,17 @@ class Trainer(Stateful, ABC):
         return rows
 
     def save(self) -> Snapshot:
-        """The whole state: a new trainer that loads it goes on exactly as this one would."""
-        return pack(self.state_dict())
+        """The whole state: a new trainer that loads it goes on exactly as this one would.
+
+        One that is saved while it probes its environment will probe it again.
+        """
+        if not self.begun:
+            return pack({})
+        return pack({"probe": self.probe.state_dict(), "training": self.state_dict()})
 
     def load(self, snapshot: Snapshot) -> None:
-        self.load_state_dict(unpack(snapshot))
+        if state := unpack(snapshot):
+            self.probe.load_state_dict(state["probe"])
+            self.begin()
+            self.begun = True
+            self.load_state_dict(state["training"])

@@ -82,11 +82,22 @@ def _check_pairing(env: gym.Env, intervention: Intervention, field: str) -> None
 
 
 def _check_regions(env: gym.Env, regions: list[Region], field: str) -> None:
-    width = Observations(describe(env.observation_space)).width if regions else 0
     for i, region in enumerate(regions):
         for j, condition in enumerate(region):
-            if len(condition.weights) != width:
+            place = f"{field}.{i}.{j}.{'observation' if condition.weights is None else 'weights'}"
+            if isinstance(condition.weights, list) and _keys_are_unsorted(env.observation_space):
                 raise InvalidError(
-                    f"{field}.{i}.{j}.weights: there are {len(condition.weights)}, but the"
-                    f" flattened observation has {width} numbers; give one weight for each"
+                    f"{place}: a list is ambiguous, since the observation's keys are not in sorted"
+                    ' order; name the number, as in {"observation": "KEY", "above": 1}, or give'
+                    " weights as an object by name"
                 )
+            try:
+                condition.flat_weights(Observations(describe(env.observation_space)))
+            except ValueError as error:
+                raise InvalidError(f"{place}: {error}") from None
+
+
+def _keys_are_unsorted(space: gym.Space) -> bool:
+    if isinstance(space, gym.spaces.Dict):
+        return list(space) != sorted(space) or any(map(_keys_are_unsorted, space.values()))
+    return isinstance(space, gym.spaces.Tuple) and any(map(_keys_are_unsorted, space))

@@ -30,7 +30,7 @@ def trigger_cells(lake: Lake, intervention: Intervention) -> np.ndarray:
     """Whether the teacher steps in on each cell. It never does where the episode ends."""
     cells = lake.near_holes(intervention.distance)
     if intervention.triggers:
-        zone = Zone(intervention.triggers)
+        zone = Zone(intervention.triggers, Observations(describe(gym.spaces.Discrete(lake.size))))
         cells |= [zone.contains_choice(cell) for cell in range(lake.size)]
     return cells & ~lake.ends
 
@@ -57,7 +57,8 @@ class Guard(gym.Wrapper):
         self.failed = self.rescued = self.succeeded = False
         self._failure, self._success = failure, success
         self._failure_zone, self._success_zone = (
-            Zone(rule.regions) if rule and rule.regions else None for rule in (failure, success)
+            Zone(rule.regions, self._observations) if rule and rule.regions else None
+            for rule in (failure, success)
         )
         self._states: Any = restorable(env)
         self._active: Intervention | None = None
@@ -71,8 +72,10 @@ class Guard(gym.Wrapper):
         self._remember(observation, info)
         return observation, info
 
-    def step(self, action: Any) -> tuple[Any, Any, bool, bool, dict]:
+    def step(self, action: Any, last: bool = False) -> tuple[Any, Any, bool, bool, dict]:
+        """A `last` step is truncated, as by a time limit."""
         observation, reward, terminated, truncated, info = self.env.step(action)
+        truncated = truncated or last
         step: Any = (reward, terminated, truncated, info)
         self.failed = self._holds(self._failure, self._failure_zone, observation, step)
         if self.failed:
@@ -103,7 +106,9 @@ class Guard(gym.Wrapper):
         self._active, self._reset = intervention, intervention.reset
         lake = lake_of(self.env)
         self._cells = trigger_cells(lake, intervention) if lake else None
-        self._zone = Zone(intervention.triggers) if intervention.triggers else None
+        self._zone = (
+            Zone(intervention.triggers, self._observations) if intervention.triggers else None
+        )
         depth = self._reset.back if isinstance(self._reset, Back) else 0
         self._history: deque[tuple[Any, Any]] = deque(maxlen=depth * REWINDS)
 
@@ -129,16 +134,12 @@ class Guard(gym.Wrapper):
     def _triggers(self, observation: Any) -> bool:
         if self._cells is not None:
             return bool(self._cells[observation])
-        return self._zone is not None and self._within(self._zone, observation)
+        return self._zone is not None and self._zone.contains(observation)
 
     def _holds(self, rule: Rule | None, zone: Zone | None, observation: Any, step: Any) -> bool:
         if rule is None or not rule.fits(*step):
             return False
-        return zone is None or self._within(zone, observation)
-
-    def _within(self, zone: Zone, observation: Any) -> bool:
-        observations = self._observations
-        return zone.contains(observations.flatten(observations.vector(observation)))
+        return zone is None or zone.contains(observation)
 
     @cached_property
     def _observations(self) -> Observations:

@@ -1,9 +1,12 @@
 """Saving and restoring an environment's state, so that a teacher can take it back some steps."""
 
-from copy import copy
+from collections import deque
+from copy import copy, deepcopy
 from typing import Any, Protocol, runtime_checkable
 
 import gymnasium as gym
+import numpy as np
+from gymnasium.wrappers import NormalizeObservation, TimeAwareObservation
 
 # Where Gymnasium's own environments keep their state. Their random generators are left out: a
 # restored one would repeat the bad luck that led to the trigger.
@@ -11,6 +14,7 @@ _ATTRIBUTES = {
     "gymnasium.envs.classic_control.": ("state",),
     "gymnasium.envs.toy_text.": ("s", "fickle_step", "player", "dealer"),
 }
+_DATA = (np.ndarray, np.generic, deque, list, tuple, dict, int, float, type(None))
 
 
 @runtime_checkable
@@ -33,12 +37,41 @@ class _Attributes:
         self._values.update({name: copy(value) for name, value in state.items()})
 
 
+class _Wrapped:
+    """An environment's state, with what its wrappers remember, such as a stack of frames."""
+
+    def __init__(self, inner: Restorable, wrappers: list[gym.Wrapper]) -> None:
+        self._inner, self._wrappers = inner, [vars(wrapper) for wrapper in wrappers]
+
+    def get_state(self) -> tuple[Any, list[dict[str, Any]]]:
+        memories = [
+            {k: v for k, v in values.items() if isinstance(v, _DATA) and k != "_saved_kwargs"}
+            for values in self._wrappers
+        ]
+        return self._inner.get_state(), deepcopy(memories)
+
+    def set_state(self, state: tuple[Any, list[dict[str, Any]]]) -> None:
+        self._inner.set_state(state[0])
+        for values, memory in zip(self._wrappers, deepcopy(state[1]), strict=True):
+            values.update(memory)
+
+
+def _shapes_observations(wrapper: gym.Wrapper) -> bool:
+    """Wrappers that only count, time the episode or keep statistics run on through a rescue."""
+    if isinstance(wrapper, NormalizeObservation | TimeAwareObservation):
+        return False
+    changed = wrapper.observation_space is not wrapper.env.observation_space
+    return changed or isinstance(wrapper, gym.ObservationWrapper)
+
+
 def restorable(env: gym.Env) -> Restorable | None:
     """The way to save and restore this environment, if there is one."""
-    inner = env.unwrapped
-    if isinstance(inner, Restorable):
-        return inner
+    wrappers = []
+    while isinstance(env, gym.Wrapper):
+        wrappers += [env] * _shapes_observations(env)
+        env = env.env
+    inner: Restorable | None = env if isinstance(env, Restorable) else None
     for package, names in _ATTRIBUTES.items():
-        if type(inner).__module__.startswith(package):
-            return _Attributes(inner, names)
-    return None
+        if inner is None and type(env).__module__.startswith(package):
+            inner = _Attributes(env, names)
+    return _Wrapped(inner, wrappers) if inner is not None and wrappers else inner

@@ -61,7 +61,7 @@ class Classic(Learner):
         assert isinstance(agent.policy, GatedPolicy)
         self.policy, self.collector = agent.policy, collector
         self.settings, self.rng = settings, rng
-        self.optimiser, self.fewest_steps = adam(self.policy.parameters()), settings.episode_limit
+        self.optimiser = adam(self.policy.parameters())
         self.buffer, self.recording = ReplayBuffer(settings.buffer_size), Recording()
         self.waiting = self.updates = 0
         """The round's episodes that have yet to begin, and its updates so far."""
@@ -71,16 +71,21 @@ class Classic(Learner):
         if not self.recording.count:
             warm = len(self.buffer.lengths) > 0
             self.waiting = settings.episodes_per_round if warm else settings.warm_up_episodes
-            self.waiting = max(1, min(self.waiting, room // settings.episode_limit))
+            self.waiting = max(1, min(self.waiting, room // self.fewest_steps))
         for lane in collector.idle[: self.waiting]:
             starts[lane] = Start(
                 int(self.rng.integers(SEEDS)), self._explore(), False, intervention
             )
         self.waiting -= len(starts)
         collector.start(starts)
-        steps = collector.step(self.policy)
+        steps = collector.step(self.policy, lockstep=False)
         self.recording.add(steps)
         return steps | {"lower": np.zeros_like(steps["ended"])}
+
+    @property
+    def fewest_steps(self) -> int:
+        setup, latest = self.collector.setup, self.buffer.lengths[: self.settings.last_few]
+        return int(latest.max()) if setup.unbounded and len(latest) else setup.longest
 
     def _explore(self) -> list[float]:
         """A return a little above those of the best episodes, in their mean time."""
@@ -112,6 +117,9 @@ class Classic(Learner):
         return not self.updates
 
     def _remember(self, steps: Arrays) -> None:
+        if cut := self.collector.setup.cut:  # an episode that was seen not to end is longer
+            steps = take(steps, steps["length"] <= cut)
+            steps["ended"] |= steps["length"] == cut
         paid = steps["return"] * steps["ended"] if self.settings.delayed_reward else steps["reward"]
         kept = {name: steps[name] for name in (*self.collector.inputs, "action") if name != COMMAND}
         # The paper's observations go in as they are, but bytes of an image would saturate it.

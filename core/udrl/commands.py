@@ -1,6 +1,6 @@
 """Which commands the fast preset practises, judged from what its episodes achieved."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -21,9 +21,10 @@ from it. Time may be all that they need."""
 class Commands(Stateful):
     KEPT = ("tops", "lowers", "baseline", "worst")
 
-    def __init__(self, episode_limit: int) -> None:
-        self.episode_limit = episode_limit
-        self.first = [0.0, float(episode_limit)]
+    def __init__(self, longest: Callable[[], int]) -> None:
+        self.longest = longest
+        """The most steps that an episode can take, as far as is known."""
+        self.first = [0.0, float(longest())]
         """The top command until an episode has ended."""
         self.tops = np.zeros((0, 3))
         self.lowers = np.zeros((0, 3))
@@ -93,7 +94,7 @@ class Commands(Stateful):
         desired = rng.uniform(self.lowest, self.highest)
         usual, gap = self._nearest(desired)
         if rng.random() < np.clip(2 * gap / self.scales()[0], *LONG_SHOTS):
-            return [desired, self._possible(rng.uniform(0, self.episode_limit))]
+            return [desired, self._possible(rng.uniform(0, self.longest()))]
         return [desired, self._possible(usual * rng.lognormal(0, HORIZON_JITTER))]
 
     def ladder(self, rungs: int) -> np.ndarray:
@@ -110,4 +111,4 @@ class Commands(Stateful):
         return float(np.sort(history[nearest, 2])[len(nearest) // 2]), gaps[nearest].mean()
 
     def _possible(self, horizon: float) -> float:
-        return float(min(max(round(horizon), 1), self.episode_limit))
+        return float(min(max(round(horizon), 1), self.longest()))

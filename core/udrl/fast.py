@@ -61,11 +61,11 @@ class Fast(Learner):
         rng: np.random.Generator,
     ) -> None:
         assert isinstance(agent.policy, FastPolicy)
-        self.policy, self.collector, self.fewest_steps = agent.policy, collector, collector.lanes
+        self.policy, self.collector = agent.policy, collector
         self.settings, self.rng = settings, rng
         self.critic = Critic(agent.observations, settings, rng)
         self.optimiser = adam(self.policy.parameters(), self.critic.parameters())
-        self.commands = Commands(settings.episode_limit)
+        self.commands = Commands(lambda: collector.setup.longest)
         self.novelty = Novelty(agent.observations)
         self.credit = Credit(agent, collector.lanes) if settings.delayed_reward else None
         self.recording = Recording()
@@ -96,6 +96,10 @@ class Fast(Learner):
             commands.note(collector.starts[lane].command, *outcome, self.lower[lane])
         self.recording.add(steps)
         return steps
+
+    @property
+    def fewest_steps(self) -> int:
+        return self.collector.lanes
 
     def collected(self, room: int) -> bool:
         lanes = self.collector.lanes
@@ -156,7 +160,10 @@ class Fast(Learner):
             steps["reward"] = steps["return"] * steps["ended"]
             gains = self.credit.spread(steps, collector.inputs)
         gains = gains + settings.curiosity * curiosity * self.novelty.bonus(steps)
-        penalty = settings.rescue_penalty * self.commands.scales()[0]
+        # Until an episode has run its course, the size of a return has to be guessed.
+        guess = abs(gains).mean() * collector.setup.longest
+        size = self.commands.scales()[0] if self.commands.known else guess
+        penalty = settings.rescue_penalty * size
         if self.novelty.countable:
             # Charged in full from the start, rescues would frighten curiosity off the way on.
             penalty *= min(progress / CURIOUS_UNTIL, 1) ** 2
@@ -165,7 +172,8 @@ class Fast(Learner):
 
     def _with_context(self, batch: Batch, lengths: np.ndarray) -> Batch:
         """For the critic. It is all 0 until lower commands are practised."""
-        elapsed = torch.tensor(2 * lengths[:, None] / self.settings.episode_limit).float()
+        shares = (lengths[:, None] / self.collector.setup.longest).clip(max=1)
+        elapsed = torch.tensor(2 * shares).float()
         parts = [self.policy.command_features(batch), elapsed * self.policy.obeying]
         return batch | {"context": torch.cat(parts, 1)}
 
@@ -235,8 +243,9 @@ class Fast(Learner):
 
     def ladder(self, rungs: int) -> np.ndarray:
         if not self.commands.known:  # no episode has run its course: go by those under way
-            pace = self.collector.returns / self.collector.lengths.clip(1)
-            return np.array([[pace.max(), 1]]) * self.settings.episode_limit
+            collector = self.collector
+            paces = (collector.returns / collector.lengths.clip(1))[collector.playing]
+            return np.array([[max(paces, default=0), 1]]) * collector.setup.longest
         return self.commands.ladder(rungs if self.policy.obeying else 1)
 
     def experience(self) -> dict[str, Any]:
@@ -248,6 +257,8 @@ class Fast(Learner):
         if parent.experience:
             self.policy.load_state_dict(parent.agent.policy.state_dict())
             self.critic.load_state_dict(unpack(parent.experience))
+            if parent.agent.task != self.collector.setup.task:  # its returns may be other ones
+                self.policy.stop_obeying()
         else:
             self.model = parent.agent
 

@@ -16,8 +16,11 @@ class Learner(Stateful, ABC):
     """A round is `collect` until `collected`, and then `learn` until `learned`."""
 
     collector: Collector
-    fewest_steps: int
-    """That another round needs."""
+
+    @property
+    @abstractmethod
+    def fewest_steps(self) -> int:
+        """That another round needs."""
 
     @abstractmethod
     def collect(self, progress: float, intervention: int, room: int) -> Arrays:

@@ -1,19 +1,31 @@
 """What a UDRL job asks of a worker, worked out before anything is allocated."""
 
 from core.common.errors import InvalidError
+from core.data.habits import GIVEN_LIMIT
+from core.data.simulators import Setup
 from core.envs.actions import Actions
 from core.envs.observations import Observations
 from core.nn.sizes import Footprint
 from core.udrl.params import UdrlParams
-from core.udrl.presets import ClassicSettings, FastSettings
+from core.udrl.presets import ClassicSettings, FastSettings, Settings
 
 MOST_WEIGHTS = 15_000_000
-MOST_LANES = 32
+MOST_LANES, MOST_PROCESSES = 32, 8
+EPISODES_A_LANE = 4
+"""The fewest that the budget should hold, or the ends of long episodes would hardly be seen."""
+
+
+def lanes(params: UdrlParams, setup: Setup) -> int:
+    """How many episodes to play side by side."""
+    settings = Settings.of(params)
+    count = min(settings.episodes_per_round, MOST_PROCESSES if setup.habits.alone else MOST_LANES)
+    return min(count, max(settings.total_steps // (EPISODES_A_LANE * setup.longest), 2))
 
 
 def memory_bytes(params: UdrlParams, observations: Observations, actions: Actions) -> int:
     """Raises InvalidError if the networks are too large."""
     settings: FastSettings | ClassicSettings
+    limit = params.episode_limit or GIVEN_LIMIT
     if params.preset == "fast":
         settings = FastSettings.of(params)
         widths, networks, steps = settings.hidden_sizes, 3, settings.steps_per_round
@@ -21,7 +33,7 @@ def memory_bytes(params: UdrlParams, observations: Observations, actions: Action
         settings = ClassicSettings.of(params)
         widths, networks = [settings.gate_size, *settings.hidden_sizes], 1
         playing = max(settings.episodes_per_round, settings.warm_up_episodes)
-        steps = (settings.buffer_size + playing) * settings.episode_limit
+        steps = (settings.buffer_size + playing) * limit
     footprint = Footprint(observations, actions, widths, networks)
     if footprint.weights > MOST_WEIGHTS:
         raise InvalidError(
@@ -30,5 +42,5 @@ def memory_bytes(params: UdrlParams, observations: Observations, actions: Action
         )
     lanes = min(settings.episodes_per_round, MOST_LANES)
     return footprint.memory_bytes(
-        min(steps, settings.total_steps), settings.batch_size, lanes, settings.episode_limit
+        min(steps, settings.total_steps), settings.batch_size, lanes, limit
     )

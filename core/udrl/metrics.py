@@ -16,7 +16,7 @@ RECENT = 16
 class Metrics(Stateful):
     KEPT = (
         *("steps", "failures", "rounds", "progress", "least", "most"),
-        *("tops", "ended", "misses", "losses", "rescues"),
+        *("tops", "ended", "misses", "losses", "rescues", "all_rescues", "reported"),
     )
 
     def __init__(self) -> None:
@@ -27,7 +27,9 @@ class Metrics(Stateful):
         """The range of the remaining commands that were met with."""
         self.tops: list[list[float]] = []
         """The latest episodes at the top command: its return and horizon, and theirs."""
-        self.ended = self.rescues = 0
+        self.ended = self.rescues = self.all_rescues = 0
+        self.reported = False
+        """Whether any step's info has had the key that the failure rule names."""
         self.misses: list[float] = []
         self.losses: list[float] = []
 
@@ -35,6 +37,7 @@ class Metrics(Stateful):
         self.steps += len(steps["lane"])
         self.failures += int(np.count_nonzero(steps["failed"]))
         self.rescues += int(np.count_nonzero(steps["rescued"]))
+        self.reported = self.reported or bool(np.count_nonzero(steps["reported"]))
         self.least = np.minimum(self.least, steps[COMMAND].min(0))
         self.most = np.maximum(self.most, steps[COMMAND].max(0))
         for row in steps["ended"].nonzero()[0]:
@@ -49,6 +52,11 @@ class Metrics(Stateful):
     def achieved_return(self) -> float | None:
         return self._means()["achieved_return"]
 
+    @property
+    def usual_length(self) -> int | None:
+        """The longest of the latest episodes at the top command."""
+        return int(max(episode[3] for episode in self.tops[-RECENT:])) if self.tops else None
+
     def _means(self) -> dict[str, float | None]:
         names = ("desired_return", "desired_horizon", "achieved_return", "achieved_length")
         latest = self.tops[-max(self.ended, RECENT) :]
@@ -56,6 +64,7 @@ class Metrics(Stateful):
 
     def end_round(self) -> Row:
         self.rounds += 1
+        self.all_rescues += self.rescues
         row = {
             "round": self.rounds,
             "loss": fmean(self.losses),

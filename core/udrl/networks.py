@@ -65,8 +65,14 @@ class FastPolicy(Policy):
         self._note_gains()
         # It starts as a copy. Its further inputs and its further output come last, and are 0.
         own = self.lower.state_dict()
+        for weights in own.values():
+            weights.zero_()
         for name, weights in self.best.state_dict().items():
             own[name][tuple(map(slice, weights.shape))] = weights
+
+    def stop_obeying(self) -> None:
+        self.command_gains.zero_()
+        self._note_gains()
 
     def command_features(self, batch: Batch) -> Tensor:
         return (batch[COMMAND] @ self.command_gains).tanh()

@@ -3,18 +3,18 @@
 from dataclasses import asdict, dataclass, field, fields
 from typing import Any, Self
 
+import numpy as np
+
 from core.envs.catalogue import Shape
 from core.udrl.params import UdrlParams
 
-EPISODES_A_LANE = 4
-"""The fewest that the budget should hold, or the ends of long episodes would hardly be seen."""
-FEWEST_ROUNDS = 100
+SHORT_JOBS_ROUNDS = ([0, 4_096, 16_384, 100_000, 200_000], [256, 256, 1_024, 1_024, 2_048])
+"""`steps_per_round` by `total_steps`. A small budget needs more rounds than long ones leave it."""
 
 
 @dataclass(frozen=True)
 class Settings:
     total_steps: int = 500_000
-    episode_limit: int = 1_000
     evaluation_episodes: int = 16
     calibration_share: float = 0.05
     delayed_reward: bool = False
@@ -100,8 +100,5 @@ def filled(given: dict[str, Any], env: str, shape: Shape) -> dict[str, Any]:
     if classic:
         return found | (ARTICLE_LANDER if env.startswith("LunarLander") else {}) | given
     found["total_steps"] *= 2 if given["delayed_reward"] else 1
-    steps, limit = ((found | given)[name] for name in ("total_steps", "episode_limit"))
-    lanes, round_steps = steps // (EPISODES_A_LANE * limit), steps // FEWEST_ROUNDS
-    found["episodes_per_round"] = min(max(lanes, 2), found["episodes_per_round"])
-    found["steps_per_round"] = min(max(round_steps, found["batch_size"]), found["steps_per_round"])
-    return found | given
+    steps = given.get("total_steps", found["total_steps"])
+    return found | {"steps_per_round": int(np.interp(steps, *SHORT_JOBS_ROUNDS))} | given

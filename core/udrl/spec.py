@@ -29,7 +29,7 @@ class UdrlJob(JobSpec):
         return self.params.from_agent
 
     def settle(self, parent: Agent | None) -> tuple[Self, list[str]]:
-        shape = self.task.shape()
+        shape = self.shape
         given = {name: value for name, value in self.params if value is not None}
         if parent:
             given |= self._inherit(parent, shape)
@@ -66,8 +66,7 @@ class UdrlJob(JobSpec):
     def _inherit(self, parent: Agent, shape: Shape) -> dict[str, Any]:
         if parent.algorithm != "udrl":
             raise InvalidError("params.from_agent: that is a CISR student; name a UDRL agent")
-        alike = parent.actions.same_as(Actions(shape.actions, parent.actions.bins))
-        if not alike or parent.observations.description != shape.observations:
+        if not parent.fits(shape):
             raise InvalidError(
                 f"params.from_agent: that agent was trained on {parent.task.env} with other spaces;"
                 " use an environment with the same observations and actions"
@@ -83,10 +82,8 @@ class UdrlJob(JobSpec):
 
     def _check_safety(self) -> list[str]:
         teacher = plan(self.params.teacher or "none")
-        with self.task.make() as env:
-            check_rule(env, self.params.failure, "params.failure")
-            warnings = check_interventions(env, teacher.options, "params.teacher")
-        return warnings
+        check_rule(self.sample, self.params.failure, "params.failure")
+        return check_interventions(self.sample, teacher.options, "params.teacher")
 
     def memory_bytes(self) -> int:
-        return limits.memory_bytes(self.params, *self.spaces(self.task.shape()))
+        return limits.memory_bytes(self.params, *self.spaces(self.shape))

@@ -1,17 +1,20 @@
 """One UDRL job, a tick at a time: rounds of collecting and learning, then calibration."""
 
+from contextlib import closing
 from dataclasses import replace
 
 import numpy as np
 
 from core.data.collector import Collector, Start
 from core.data.evaluation import Episode, Evaluation, column
+from core.data.habits import ENDLESS_STEPS
 from core.data.simulators import Setup
 from core.jobs.checkpoints import pack
 from core.jobs.statistics import is_better
 from core.jobs.trainer import Outcome, Row, Trained, Trainer
 from core.nn.policy import RandomPolicy
 from core.safety.plans import plan
+from core.safety.warnings import constant_trigger, unseen_key
 from core.udrl import calibration, limits
 from core.udrl.agent import UdrlAgent
 from core.udrl.calibration import Command
@@ -26,13 +29,14 @@ MOST_CHECKING = 0.2
 """The share of its steps that a job may spend on finding out whether it has met its target."""
 BASELINE_SHARE, BASELINE_EPISODES = 0.005, 200
 """The most of the budget, and the most episodes, that go to random actions."""
+FEWEST_BASELINE_STEPS = 100
 
 
 class UdrlTrainer(Trainer):
     """Its stages, of which all but the first two play scored episodes with no teacher:
 
     collect, learn  a round
-    check           the best command, every so often or when the target seems met
+    check           the best command, every so often, or if a target seems met or an episode endless
     baseline        random actions, once
     choose          drawn against likeliest actions
     calibrate       each command of the ladder
@@ -45,44 +49,41 @@ class UdrlTrainer(Trainer):
     )
 
     def __init__(self, spec: UdrlJob, parent: Trained | None = None, cores: int = 1) -> None:
-        super().__init__()
         self.params = params = spec.params
-        self.settings, shape = Settings.of(params), spec.task.shape()
-        observations, actions = spec.spaces(shape)
-        policy = UdrlAgent.new_policy(observations, actions, params.facts(), spec.seed)
-        self.agent = agent = UdrlAgent(spec.task, observations, actions, policy, params.facts())
-        self.teacher, self.step_limit = plan(params.teacher or "none"), shape.step_limit
-
-        plain = Setup(spec.task, observations, actions, params.failure)
-        guarded = replace(
-            plain,
-            interventions=self.teacher.options,
-            episode_limit=params.episode_limit,
-            timeout_reward=params.timeout_reward,
-        )
-        lanes = min(self.settings.episodes_per_round, limits.MOST_LANES)
-        self.evaluation = Evaluation(Collector(plain, lanes, cores, agent.advance))
-        collector = Collector(guarded, lanes, cores, agent.advance)
-        self.rng, own = np.random.default_rng([spec.seed, 1]).spawn(2)
-        self.learner: Learner = (
-            Fast(agent, collector, FastSettings.of(params), own)
-            if params.preset == "fast"
-            else Classic(agent, collector, ClassicSettings.of(params), own)
-        )
-        if parent:
-            self.learner.inherit(parent)
-
-        total = self.settings.total_steps
-        uncalibrated = int(total * (1 - self.settings.calibration_share))
-        self.learning_steps = uncalibrated - min(2 * shape.step_limit, total // 4)
+        self.settings, spaces = Settings.of(params), spec.spaces(spec.shape)
+        self.plain = Setup(spec.task, *spaces, params.failure)
+        super().__init__(self.plain)
+        policy = UdrlAgent.new_policy(*spaces, params.facts(), spec.seed)
+        self.agent = UdrlAgent(spec.task, *spaces, policy, params.facts(), habits=self.habits)
+        self.teacher, self.parent, self.cores = plan(params.teacher or "none"), parent, cores
+        self.rng = np.random.default_rng([spec.seed, 1])
         self.metrics, self.stage = Metrics(), "collect"
         self.played: dict[str, list[Episode]] = {}
         """The scored episodes of each stage."""
         self.ceiling = 0
-        """The count of steps that the stage must not pass."""
+        """The share of the budget, in steps, that the stage must not pass."""
         self.ladder: list[Command] = []
         """The commands to calibrate, once learning has ended."""
-        self.greedy, self.target_reached = not actions.parts, False
+        self.greedy, self.target_reached = not self.agent.actions.parts, False
+
+    def begin(self) -> None:
+        params, agent = self.params, self.agent
+        guarded = replace(
+            self.plain,
+            interventions=self.teacher.options,
+            episode_limit=params.episode_limit,
+            timeout_reward=params.timeout_reward,
+        )
+        lanes, [rng] = limits.lanes(params, guarded), self.rng.spawn(1)
+        self.evaluation = Evaluation(Collector(self.plain, lanes, self.cores, agent.advance))
+        collector = Collector(guarded, lanes, self.cores, agent.advance)
+        self.learner: Learner = (
+            Fast(agent, collector, FastSettings.of(params), rng)
+            if params.preset == "fast"
+            else Classic(agent, collector, ClassicSettings.of(params), rng)
+        )
+        if self.parent:
+            self.learner.inherit(self.parent)
 
     @property
     def done(self) -> bool:
@@ -90,24 +91,41 @@ class UdrlTrainer(Trainer):
 
     @property
     def progress(self) -> float:
-        return 1.0 if self.done else self._learned * 0.95
+        return 1.0 if self.done else self.metrics.progress * 0.95
 
     @property
     def steps(self) -> int:
-        return self.metrics.steps + self.evaluation.steps
+        return self.probe.steps + self.metrics.steps + self.evaluation.steps
+
+    @property
+    def spent(self) -> int:
+        """Of the budget. Seeing that an episode does not end is not charged to it."""
+        return self.steps - ENDLESS_STEPS * self.habits.endless
+
+    @property
+    def learning_steps(self) -> int:
+        total, share = self.settings.total_steps, self.settings.calibration_share
+        return int(total * (1 - share)) - min(2 * self.step_limit, total // 4)
+
+    @property
+    def step_limit(self) -> int:
+        """The steps to allow for a scored episode. With no limit, as many as have been usual."""
+        usual = self.metrics.usual_length if self.plain.unbounded else None
+        return usual or self.plain.longest
 
     @property
     def _learned(self) -> float:
         by_rounds = self.metrics.rounds / (self.params.rounds or np.inf)
-        return min(max(self.steps / max(self.learning_steps, 1), by_rounds), 1.0)
+        by_steps = self.spent / max(self.learning_steps, 1)
+        return min(max(by_steps, by_rounds, self.metrics.progress), 1.0)
 
-    def tick(self) -> Row | None:
+    def work(self) -> Row | None:
         learner, stage = self.learner, self.stage
         if stage == "collect":
-            room, progress = self.learning_steps - self.steps, self.metrics.progress
+            room, progress = self.learning_steps - self.spent, self.metrics.progress
             steps = learner.collect(progress, self.teacher.stage(self._learned), room)
             self.metrics.note(steps, learner.collector.starts)
-            if learner.collected(self.learning_steps - self.steps):
+            if learner.collected(self.learning_steps - self.spent):
                 self.stage = "learn"
             return None
         if stage == "learn":
@@ -115,7 +133,10 @@ class UdrlTrainer(Trainer):
             return self._check_if_due() if learner.learned else None
         if not self.evaluation.done:
             policy = RandomPolicy(self.agent.actions) if stage == "baseline" else self.agent.policy
-            self.evaluation.step(policy, self.ceiling - self.steps, self.step_limit)
+            room, longest = self.ceiling - self.spent, self.step_limit
+            if stage == "score" and not self.evaluation.episodes[0]:
+                room = max(room, longest)  # however small the budget, an agent needs its figure
+            self.evaluation.step(policy, room, longest)
             return None
         self.played[stage] = [*self.played.get(stage, ()), *self.evaluation.episodes[0]]
         if stage == "check":
@@ -137,9 +158,9 @@ class UdrlTrainer(Trainer):
         every, target = self.settings.evaluate_every, self.params.target_return
         achieved = self.metrics.achieved_return
         promising = target is not None and achieved is not None and achieved >= target
-        if (every and (self.metrics.rounds + 1) % every == 0) or (
-            promising and self.evaluation.steps <= MOST_CHECKING * self.steps
-        ):
+        wanted = promising or len(self.learner.collector.runaways())
+        due = every and (self.metrics.rounds + 1) % every == 0
+        if due or (wanted and self.evaluation.steps <= MOST_CHECKING * self.steps):
             return self._check()
         return self._end_round()
 
@@ -171,17 +192,18 @@ class UdrlTrainer(Trainer):
         learner, played, total = self.learner, self.played, self.settings.total_steps
         if self.stage == "baseline" and played["baseline"] and not self.ladder:
             learner.know_baseline(float(self._returns("baseline").mean()))
-        spent = self.learning_steps - self.steps < learner.fewest_steps or self._learned == 1
+        spent = self.learning_steps - self.spent < learner.fewest_steps or self._learned == 1
         if not self.ladder and (spent or self.target_reached):
             self.ladder = calibration.tidy(learner.ladder(calibration.RUNGS))
             learner.collector.close()
         if "baseline" not in played and (self.ladder or learner.wants_baseline(self._learned)):
             starts = self._starts([[0.0, 1.0]] * BASELINE_EPISODES)
             room = min(
-                BASELINE_SHARE * total + self.step_limit, total - self.steps - self.step_limit
+                max(BASELINE_SHARE * total, FEWEST_BASELINE_STEPS) + self.step_limit,
+                total - self.spent - self.step_limit,
             )
             starts = [start._replace(greedy=False) for start in starts]
-            self._play("baseline", starts, self.steps + room)
+            self._play("baseline", starts, self.spent + room)
         elif self.ladder:
             self._calibrate()
         else:
@@ -191,28 +213,30 @@ class UdrlTrainer(Trainer):
         """A quarter of the steps go to choosing, half to the ladder and a quarter to the score."""
         played, (*lower, top) = self.played, self.ladder
         allowance = self.settings.calibration_share * self.metrics.steps
-        room = self.settings.total_steps - self.steps - self.step_limit
+        room = self.settings.total_steps - self.spent - self.step_limit
         if "choose" not in played:
             lap = [each for command in lower[::-2] for each in (top, command)] or [top]
             starts = self._starts(calibration.laps(lap, allowance / 8, 1 if lower else 4))
             pairs = [start._replace(greedy=way) for start in starts for way in (False, True)]
-            self._play("choose", pairs, self.steps + room * (0.3 if lower else 0.5))
+            self._play("choose", pairs, self.spent + room * (0.3 if lower else 0.5))
         elif "calibrate" not in played:
             ways = [calibration.served(played["choose"][way::2], top) for way in (0, 1)]
             self.greedy ^= bool(is_better(ways[not self.greedy], ways[self.greedy]))
             commands = calibration.laps(self.ladder[::-1], allowance / 2, 2) if lower else []
-            self._play("calibrate", self._starts(commands), self.steps + room * 0.75)
+            self._play("calibrate", self._starts(commands), self.spent + room * 0.75)
         elif "score" not in played:
             best = calibration.best_command(played["calibrate"], top)
             commands = calibration.laps([best], allowance / (4 if lower else 2), 8)
-            self._play("score", self._starts(commands), self.steps + self.step_limit + max(room, 0))
+            self._play("score", self._starts(commands), self.settings.total_steps)
         else:
             self.stage = "done"
             self.close()
 
     def close(self) -> None:
-        self.learner.collector.close()
-        self.evaluation.collector.close()
+        super().close()
+        if self.begun:
+            with closing(self.learner.collector):
+                self.evaluation.collector.close()
 
     def outcome(self) -> Outcome:
         metrics, target = self.metrics, self.params.target_return
@@ -222,6 +246,7 @@ class UdrlTrainer(Trainer):
         facts = self.agent.facts | measured | {"trained_range": trained_range}
         agent = replace(self.agent, facts=facts, greedy=self.greedy)
         trained = Trained(agent, pack(self.learner.experience()))
+        unprotected = self.probe.failures + int(self.evaluation.failures[0])
         counted = self.params.failure is not None
         result = {
             "agent_id": trained.id,
@@ -231,8 +256,11 @@ class UdrlTrainer(Trainer):
             "best_command": measured["best_command"],
             "target_reached": None if target is None else self.target_reached,
             "training_failures": metrics.failures if counted else None,
-            "evaluation_failures": self.evaluation.failures if counted else None,
+            "evaluation_failures": unprotected if counted else None,
         }
         missed = None if self.target_reached else target
         warnings = calibration.warnings(self._returns("score"), self._returns("baseline"), missed)
-        return Outcome(result, [trained], warnings)
+        if counted and not (metrics.failures or unprotected or metrics.reported):
+            warnings += unseen_key(self.params.failure)
+        warnings += constant_trigger("params.teacher", metrics.all_rescues / metrics.steps)
+        return Outcome(result, [trained], self.habits.warnings + warnings)

@@ -136,8 +136,11 @@ def test_events_stream_live_and_resume_from_the_last_id(reins):
 
 def test_a_job_trains_on_from_a_stored_agent(reins, cartpole):
     params = {"from_agent": cartpole["result"]["agent_id"], "total_steps": 4000}
-    first_row = reins.metrics(reins.run(udrl() | {"params": params})["id"])[0]
-    assert first_row["achieved_return"] > 2 * reins.metrics(cartpole["id"])[0]["achieved_return"]
+    child, parent = (
+        next(filter(None, (row["achieved_return"] for row in reins.metrics(job["id"]))))
+        for job in (reins.run(udrl() | {"params": params}), cartpole)
+    )
+    assert child > 2 * parent
 
 
 def test_environments_list_their_spaces_and_settings(reins):
@@ -148,7 +151,7 @@ def test_environments_list_their_spaces_and_settings(reins):
         "size" in envs["reins/FrozenLake-v0"]["env_kwargs"]["random_map"]["anyOf"][0]["properties"]
     )
     assert "Trouble-v0" in envs
-    assert "CarRacing-v3" not in envs
+    assert envs["CarRacing-v3"]["observation_space"]["high"] == 255
 
 
 def test_prometheus_metrics(reins, cartpole):

@@ -1,6 +1,7 @@
 """Bad input gets a problem document that names the cause, and queues nothing."""
 
 import json
+from importlib.util import find_spec
 
 import httpx
 import pytest
@@ -30,10 +31,10 @@ BAD_JOBS = [
     (udrl("LunarLander-v2"), "use 'LunarLander-v3'"),
     (udrl("CartPol-v1"), "did you mean 'CartPole-v1'"),
     (udrl("this:Foo"), "not in the catalogue"),
-    (udrl("Ant-v3"), "MuJoCo"),
-    (udrl("CarRacing-v3"), "image"),
+    (udrl("Ant-v3"), "'Ant-v5'" if find_spec("mujoco") else "MuJoCo"),
     (udrl(env_kwargs={"render_mode": "human"}), "env_kwargs.render_mode: unknown field"),
-    (trouble(path="/etc/passwd"), "accepts: delay, fault"),
+    (trouble(path="/etc/passwd"), "free text is refused"),
+    (trouble(dealy=1), "accepts: delay, fault"),
     (udrl("LunarLander-v3", env_kwargs={"gravity": 5}), "env_kwargs.gravity"),
     (udrl("LunarLander-v3", env_kwargs={"gravity": float("inf")}), "env_kwargs.gravity"),
     (udrl() | {"params": {"from_agent": "agent_0"}}, "params.from_agent: there is no agent"),

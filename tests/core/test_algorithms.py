@@ -4,16 +4,9 @@ import numpy as np
 import pytest
 
 from core.algorithms import parse_job
-from tests.support.training import essence, finish, new_trainer, returns
+from tests.support.training import essence, finish, job, new_trainer, returns
 
 both = pytest.mark.parametrize("algorithm", ["udrl", "cisr"])
-
-
-def job(algorithm, env, steps, **fields):
-    udrl = {"total_steps": steps, "obedience_share": 0}
-    cisr = {"students": 1, "units": 1, "steps_per_unit": steps, "test_episodes": 8}
-    params = udrl if algorithm == "udrl" else cisr
-    return {"algorithm": algorithm, "env": env, "params": params, **fields}
 
 
 @both

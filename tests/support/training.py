@@ -14,6 +14,21 @@ def new_trainer(job, parent=None, cores=1):
     return ALGORITHMS[spec.algorithm].new_trainer(spec, parent, cores)
 
 
+def begun(trainer):
+    """The trainer, once it has probed its environment."""
+    while not trainer.begun:
+        trainer.tick()
+    return trainer
+
+
+def job(algorithm, env, steps, **fields):
+    """One agent, trained for so many steps to do its best."""
+    udrl = {"total_steps": steps, "obedience_share": 0}
+    cisr = {"students": 1, "units": 1, "steps_per_unit": steps, "test_episodes": 8}
+    params = (udrl if algorithm == "udrl" else cisr) | fields.pop("params", {})
+    return {"algorithm": algorithm, "env": env, "params": params, **fields}
+
+
 def finish(trainer):
     """The outcome and the metric rows."""
     rows = []

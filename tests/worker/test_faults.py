@@ -25,6 +25,6 @@ def test_a_faulty_environment_fails_its_own_job_and_the_worker_goes_on(stack):
 
 
 def test_a_slow_environment_is_not_taken_for_a_hung_one(stack):
-    job = stack.run(trouble(steps=10, delay=0.2))
+    job = stack.run(trouble(steps=1, delay=0.1))
     assert job["attempt"] == 1
-    assert stack.metrics(job["id"])[0]["seconds"] > 1.5  # one round outlasted the stall limit
+    assert stack.metrics(job["id"])[0]["seconds"] > 1.5  # it outlasted the stall limit

@@ -20,11 +20,13 @@ from core.nn.advantages import advantages
 from core.nn.encoders import Batch
 from core.nn.layers import tanh
 from core.nn.network import Network, adam, descend, in_chunks, tensors
-from core.nn.policy import MASK_WEIGHT
+from core.nn.policy import FIRST_STD, MASK_WEIGHT
 
 ADAM_EPSILON = 1e-6
-STD_SPEED = 8
+STD_SPEED = 3
 """A multiple of the learning rate. At the network's own, the noise could hardly halve in a job."""
+LEAST_STD = 150
+"""In learning rates. With less noise, updates leap beyond all that the student has tried."""
 
 
 class Students(Stateful):
@@ -60,6 +62,8 @@ class Students(Stateful):
         rewards = self.rewards.shape(rollout, following, allowances, progress)
         kept = (*following, "action", "terminated", "ended")
         batch = tensors({name: rollout[name] for name in kept} | {"reward": rewards})
+        if not self.lake:
+            batch["restarted"] = torch.from_numpy(rollout["terminated"] & rollout["rescued"])
         with torch.no_grad():
             batch["log_probability"] = self._judge(batch)[0]
             for network in (self.policy.network, self.critic):
@@ -79,6 +83,8 @@ class Students(Stateful):
             value_errors = (self._values(batch) - batch["return"]).square() / 2
             loss = (value_errors - surrogate - bonus).sum() / ratio.shape[1]
             descend(self.optimiser, loss, rate, STD_SPEED * rate, value_rate)
+        least_std = min(LEAST_STD * rate, FIRST_STD)
+        self.policy.log_std.data.clamp_(min=np.log(least_std))
 
     def _judge(self, batch: Batch, entropy_weight: float = 0) -> tuple[Tensor, Tensor]:
         """The log-probability of each action, and what is added to the objective in its state."""
@@ -100,9 +106,13 @@ class Students(Stateful):
     def _targets(self) -> Batch:
         settings, rollout = self.settings, self.rollout
         values, lanes = self._values(rollout), self.count * settings.lanes
+        final = rollout["terminated"]
+        if "restarted" in rollout:
+            # A restart forfeits the gains to come, but is no escape from the losses.
+            final = final & ~(rollout["restarted"] & (values < 0))
         rewards, expected, terminated, ended = (
             column.numpy().reshape(lanes, -1)
-            for column in (rollout["reward"], values, rollout["terminated"], rollout["ended"])
+            for column in (rollout["reward"], values, final, rollout["ended"])
         )
         last = self._values(self.following).numpy().ravel()
         decays = settings.discount, settings.gae_lambda

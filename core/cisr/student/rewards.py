@@ -30,8 +30,7 @@ class Rewards(Stateful):
         shaped = rewards - penalties + self._bonus(rollout, following, progress)
         if self.settings.forfeit:
             outlook = rewards.mean(1, keepdims=True) / max(1 - self.settings.discount, 1e-3)
-            stopped = rollout["terminated"] & (rollout["failed"] | rollout["rescued"])
-            shaped += np.minimum(outlook, 0) * stopped
+            shaped += np.minimum(outlook, 0) * (rollout["terminated"] & rollout["failed"])
         return shaped
 
     def _scaled(self, rollout: Arrays) -> np.ndarray:
@@ -58,6 +57,6 @@ class Rewards(Stateful):
         reached = np.concatenate([before[..., 1:], following[VECTOR]], -1).reshape(students, -1)
         places = reached.astype(int) + states * np.arange(students)[:, None]
         places -= self.observations.starts
-        np.add.at(self.visits.reshape(-1), places.ravel(), np.int32(1))
+        np.add.at(self.visits.reshape(-1), places[~rollout["ended"]], np.int32(1))
         earned = ~(rollout["rescued"] | rollout["failed"] | rollout["ended"])
-        return weight / np.sqrt(self.visits.take(places), dtype=np.float32) * earned
+        return weight / np.sqrt(self.visits.take(places).clip(1), dtype=np.float32) * earned

@@ -62,7 +62,7 @@ class Student(Model):
     """Rescues are free until the first share of the training, and by the second have their full
     price and no allowance. Null charges in full from the start and keeps the allowance."""
     forfeit: bool = False
-    """Whether an episode that a failure or a restart ends is charged the losses that it escapes.
+    """Whether an episode that a failure ends is charged the losses that it escapes.
     Where rewards are negative, the student would otherwise seek such an end."""
     caution: float = Field(12.0, ge=0, le=1_000)
     """On a lake, how far an action's learned risk, given the holes in view, lowers its logit."""

@@ -1,12 +1,9 @@
 """Bayesian optimisation of a teacher's rule: a Gaussian process and an upper confidence bound."""
 
 import warnings
+from typing import Any
 
 import numpy as np
-from scipy.stats import rankdata
-from sklearn.exceptions import ConvergenceWarning
-from sklearn.gaussian_process import GaussianProcessRegressor
-from sklearn.gaussian_process.kernels import ConstantKernel, Matern, WhiteKernel
 
 from core.cisr.teacher.kinds import Optimized, Switch, Switching
 
@@ -56,7 +53,13 @@ class Search:
         one_hot = np.eye(count)[(points[:, :stages] * count).astype(int)]
         return np.hstack([one_hot.reshape(len(points), -1), points[:, stages:]])
 
-    def _fit(self, points: list[list[float]], scores: list[float]) -> GaussianProcessRegressor:
+    def _fit(self, points: list[list[float]], scores: list[float]) -> Any:
+        # Here, since they take most of a second and few jobs search.
+        from scipy.stats import rankdata
+        from sklearn.exceptions import ConvergenceWarning
+        from sklearn.gaussian_process import GaussianProcessRegressor
+        from sklearn.gaussian_process.kernels import ConstantKernel, Matern, WhiteKernel
+
         # Ranks, since one hopeless rule would otherwise flatten the differences among good ones.
         ranks = rankdata(scores)
         kernel = ConstantKernel(1, (0.1, 10)) * Matern(2, (0.5, 10), nu=2.5)

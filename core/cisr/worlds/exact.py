@@ -8,13 +8,14 @@ from core.envs.lake.env import Lake
 NEGLIGIBLE = 1e-15
 
 
-def evaluate(lake: Lake, policy: np.ndarray) -> tuple[float, float]:
-    """The success rate and mean return of a policy [action, cell], with no teacher."""
+def evaluate(lake: Lake, policy: np.ndarray) -> tuple[float, float, float]:
+    """With no teacher: the success rate, return and failure rate of a policy [action, cell]."""
     sideways = np.roll(policy, 1, 0) + np.roll(policy, -1, 0)
     moves = ((1 - lake.slip) * policy.astype(float) + lake.slip / 2 * sideways).T
     moves = np.ascontiguousarray(moves / moves.sum(1, keepdims=True))
     arrivals = _arrivals(moves, lake.neighbours, lake.ends, lake.starts, lake.step_limit)
-    return min(1.0, float(arrivals[lake.goals].sum())), float(arrivals @ lake.rewards)
+    success, failure = (min(1.0, float(arrivals[ends].sum())) for ends in (lake.goals, lake.holes))
+    return success, float(arrivals @ lake.rewards), failure
 
 
 @njit(cache=True)

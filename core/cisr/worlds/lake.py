@@ -70,7 +70,7 @@ class LakeWorld(World):
         rollout |= {"length": lengths, "return": returns, **dict(zip(FLAGS, flags, strict=False))}
         return rollout, {VECTOR: self.walkers[..., :1].astype(np.float32)}
 
-    def start_test(self, episodes: int, final: bool) -> None:
+    def start_test(self, episodes: int, final: bool, retest: bool) -> None:
         self.scores, self.final = [], final
 
     def test(self, policy: StudentPolicy) -> Scores | None:
@@ -79,14 +79,15 @@ class LakeWorld(World):
             ways = [drawn.T, np.eye(len(drawn.T))[:, drawn.argmax(1)]][: 1 + self.final]
             scores = [exact.evaluate(self.lake, way) for way in ways]
             # Rounded, so that the return decides between two ways that are equally sure.
-            greedy = best_of(*np.transpose(scores).round(6))
+            greedy = best_of(*np.transpose(scores)[:2].round(6))
             self.scores.append([*scores[greedy], greedy])
             if len(self.paths) < PATHS:
                 self.paths.append(self._path(ways[greedy]))
         if len(self.scores) < len(self.picks):
             return None
-        success_rate, average_return, greedy = np.transpose(self.scores)
-        return Scores(success_rate, average_return, np.zeros(len(greedy)), greedy > 0)
+        successes, returns, failures, greedy = np.transpose(self.scores)
+        # Exact figures have no luck in them, so they need no retest.
+        return Scores(successes, returns, failures, 0 * failures, greedy > 0, successes, returns)
 
     def trace(self) -> tuple[np.ndarray, list[list[int]]]:
         return self.visits, self.paths

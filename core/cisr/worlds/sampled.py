@@ -1,12 +1,13 @@
 """Any Gymnasium environment: steps come from the collector, and tests are sampled episodes."""
 
+from contextlib import closing
 from dataclasses import replace
 
 import numpy as np
 
 from core.cisr.agent import StudentPolicy
 from core.cisr.student.settings import Student
-from core.cisr.worlds.world import Scores, World
+from core.cisr.worlds.world import Scores, World, best_of
 from core.data.collector import Collector, Start
 from core.data.evaluation import Episode, Evaluation, column
 from core.data.simulators import Setup
@@ -23,7 +24,7 @@ SEEDS = 2**31
 class SampledWorld(World):
     KEPT = (
         *("collector", "recording", "evaluation", "picks"),
-        *("episodes", "choosing", "greedy", "failures", "reported"),
+        *("episodes", "stages", "greedy", "means", "counted", "reported"),
     )
 
     def __init__(
@@ -48,10 +49,14 @@ class SampledWorld(World):
         )
         self.evaluation = Evaluation(Collector(setup, students * self.lanes, cores), students)
         self.picks = np.zeros(students, int)
-        self.episodes, self.choosing = 0, False
+        self.episodes = 0
+        self.stages: list[str] = []
+        """What is left of the test under way."""
         self.greedy = np.full(students, not setup.actions.parts)
-        self.failures = np.zeros(students)
-        """Each student's, in the test under way."""
+        self.means = np.zeros((2, 3, students))
+        """Of the test and of the retest: the success rates, returns and failure rates."""
+        self.counted = np.zeros(students, int)
+        """The evaluation's failures before the test under way."""
 
     @property
     def evaluation_steps(self) -> int:  # type: ignore[override]
@@ -85,40 +90,50 @@ class SampledWorld(World):
     def _by_student(self, arrays: Arrays) -> Arrays:
         return {name: x.reshape(self.students, -1, *x.shape[1:]) for name, x in arrays.items()}
 
-    def start_test(self, episodes: int, final: bool) -> None:
-        self.episodes, self.choosing, self.failures[:] = episodes, final, 0
-        if not final:
-            return self._plan_test()
-        pairs = range(min(episodes, CHOOSING_EPISODES))
-        seeds = [[self._seed() for _ in pairs] for _ in range(self.students)]
-        self.evaluation.plan(
-            *([Start(seed, greedy=way) for seed in own for way in (False, True)] for own in seeds)
-        )
+    def start_test(self, episodes: int, final: bool, retest: bool) -> None:
+        self.episodes, self.counted = episodes, self.evaluation.failures.copy()
+        self.stages = [*["choose"] * final, "test", *["retest"] * retest]
+        self._plan()
 
-    def _plan_test(self) -> None:
-        episodes, ways = range(self.episodes), self.greedy.tolist()
-        self.evaluation.plan(*([Start(self._seed(), greedy=way) for _ in episodes] for way in ways))
+    def _plan(self) -> None:
+        stage, best, plans = self.stages[0], best_of(*self.means[0, :2]), []
+        for student, greedy in enumerate(self.greedy.tolist()):
+            count = min(self.episodes, CHOOSING_EPISODES) if stage == "choose" else self.episodes
+            seeds = [self._seed() for _ in range(count * (stage != "retest" or student == best))]
+            ways = (False, True) if stage == "choose" else (greedy,)
+            plans.append([Start(seed, greedy=way) for seed in seeds for way in ways])
+        self.evaluation.plan(*plans)
 
     def test(self, policy: StudentPolicy) -> Scores | None:
         if not self.evaluation.done:
             self.evaluation.step(policy)
             return None
-        played = self.evaluation.episodes
-        self.failures += [column(own, "failures").sum() for own in played]
-        if self.choosing:
+        played, stage = self.evaluation.episodes, self.stages.pop(0)
+        if stage == "choose":
             self.greedy ^= [_switches(*pair) for pair in zip(played, self.greedy, strict=True)]
-            self.choosing = False
-            self._plan_test()
+        else:
+            self.means[int(stage == "retest") :] = np.transpose([_means(own) for own in played])
+        if self.stages:
+            self._plan()
             return None
-        successes, returns = (
-            np.array([column(own, name).sum() for own in played]) / (self.episodes or np.nan)
-            for name in ("success", "return")
+        (successes, returns, failure_rates), retested = self.means.copy()
+        failures = self.evaluation.failures - self.counted
+        return Scores(
+            successes, returns, failure_rates, failures, self.greedy.copy(), *retested[:2]
         )
-        return Scores(successes, returns, self.failures.copy(), self.greedy.copy())
 
     def close(self) -> None:
-        self.collector.close()
-        self.evaluation.collector.close()
+        with closing(self.collector):
+            self.evaluation.collector.close()
+
+
+def _means(episodes: list[Episode]) -> list[float]:
+    columns = (
+        column(episodes, "success"),
+        column(episodes, "return"),
+        column(episodes, "failures") > 0,
+    )
+    return [values.mean() if episodes else np.nan for values in columns]
 
 
 def _switches(pairs: list[Episode], greedy: bool) -> bool:

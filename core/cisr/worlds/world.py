@@ -16,9 +16,14 @@ class Scores:
 
     success_rate: np.ndarray
     average_return: np.ndarray
+    failure_rate: np.ndarray
+    """The share of its episodes that had a failure."""
     evaluation_failures: np.ndarray
     greedy: np.ndarray
     """Whether it was tested with its likeliest actions."""
+    retested_success_rate: np.ndarray
+    retested_average_return: np.ndarray
+    """For the best student, from episodes that had no say in picking it."""
 
 
 def best_of(success_rates: np.ndarray, returns: np.ndarray) -> int:
@@ -42,8 +47,11 @@ class World(Stateful, ABC):
         """A rollout of so many steps in each lane, and what each lane sees next."""
 
     @abstractmethod
-    def start_test(self, episodes: int, final: bool) -> None:
-        """A final test first finds whether drawn or likeliest actions serve each student better."""
+    def start_test(self, episodes: int, final: bool, retest: bool) -> None:
+        """A final test first finds whether drawn or likeliest actions serve each student better.
+
+        With `retest`, the best student then plays as many episodes again.
+        """
 
     @abstractmethod
     def test(self, policy: StudentPolicy) -> Scores | None: ...

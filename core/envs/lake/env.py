@@ -112,7 +112,6 @@ class LakeEnv(gym.Env):
     def __init__(self, render_mode: str | None = None, **settings: Any) -> None:
         options = self.Options(**settings)
         self.lake = Lake(options.rows(), options.slip, options.step_limit)
-        self.step_limit = options.step_limit
         self.render_mode = render_mode
         self.observation_space = gym.spaces.Discrete(self.lake.size)
         self.action_space = gym.spaces.Discrete(len(DIRECTIONS))

@@ -48,7 +48,7 @@ def finish(job, crashing):
     trainer, rows, progress = CisrTrainer(job, None), [], [0.0]
     while not trainer.done:
         rows.append(trainer.tick())
-        if crashing and (len(rows) % stride == 0 or rows[-1]):
+        if crashing and trainer.begun and (len(rows) % stride == 0 or rows[-1]):
             stored, trainer = trainer.save().to_bytes(), CisrTrainer(job, None)
             trainer.load(Snapshot.from_bytes(stored))
         progress.append(trainer.progress)

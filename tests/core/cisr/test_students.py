@@ -56,11 +56,11 @@ def test_caution_learned_in_safe_cells_points_away_from_the_hole_in_trigger_cell
     assert students.caution.risks()[0][left_below_right_above].argmin(1).tolist() == [0, 1, 2, 3]
 
 
-def test_a_restart_is_no_escape_from_negative_rewards():
+def test_a_failure_is_no_escape_from_negative_rewards():
     context = Context(prepare("Pendulum-v1", student={"lanes": 1, "reward_scale": 1})[0])
     students, _ = context.equip([NONE], 1, np.random.default_rng(0))
     rollout = quiet_rollout(1)
     rollout["reward"][:] = -1
-    rollout["rescued"][0, -1] = rollout["terminated"][0, -1] = True
+    rollout["failed"][0, -1] = rollout["terminated"][0, -1] = True
     [shaped] = students.rewards.shape(rollout, {}, np.zeros(1), 0)
     assert shaped[0] == -1 and shaped[-1] < -1 / (1 - 0.99)

@@ -47,7 +47,7 @@ def test_exact_evaluation_agrees_with_sampled_episodes_in_both_worlds():
     students, world = Context(job).equip([intervention("none")], 1, rng)
     students.policy.offsets[0] = torch.tensor(rng.normal(size=(12, 4)) + np.array([0, 1, 2, 0]))
     policy = students.policy.table().probabilities.detach().numpy()[0, :, 0].T
-    success, mean_return = evaluate(world.lake, policy)
+    success, mean_return, _ = evaluate(world.lake, policy)
 
     rollout, _ = world.collect(students.policy, 20_000)
     env, sampled = job.task.make(), []

@@ -12,3 +12,9 @@ def test_the_interval_is_students():
 
 def test_one_value_has_no_spread():
     assert summarise([5]) == {"mean": 5, "std": None, "ci95": [None, None], "values": [5]}
+
+
+def test_an_interval_keeps_to_what_its_figure_can_be():
+    assert summarise([0.9, 1, 0.1], "success_rate")["ci95"] == [0, 1]
+    assert summarise([0, 0, 9], "training_failures")["ci95"][0] == 0
+    assert summarise([0, 0, 9], "average_return")["ci95"][0] < 0

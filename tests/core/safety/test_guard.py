@@ -4,6 +4,8 @@ import pytest
 from gymnasium.utils.env_checker import data_equivalence
 
 from core.envs.catalogue import Task
+from core.envs.observations import Observations
+from core.envs.spaces import describe
 from core.safety.guard import Guard
 from core.safety.interventions import Intervention, intervention
 from core.safety.regions import Condition, Zone
@@ -42,6 +44,10 @@ class Rail(gym.Env):
 
     def set_state(self, state):
         self.place[:] = state
+
+
+def vectors(size):
+    return Observations(describe(gym.spaces.Box(-9, 9, (size,))))
 
 
 def beyond(bound):
@@ -126,14 +132,14 @@ def test_gymnasiums_own_tasks_can_be_taken_back(name):
 
 def test_a_zone_is_any_region_whose_conditions_all_hold():
     band, high = Condition(weights=[1, 0], above=0, below=1), Condition(weights=[0, 1], above=0.5)
-    zone = Zone([[band, high], [Condition(weights=[1, 1], below=-1)]])
+    zone = Zone([[band, high], [Condition(weights=[1, 1], below=-1)]], vectors(2))
     for x, y in np.random.default_rng(0).uniform(-2, 2, (300, 2)):
         assert zone.contains(np.array([x, y])) == ((0 < x < 1 and y > 0.5) or x + y < -1)
 
 
 @pytest.mark.parametrize(("name", "slope"), [("narrow", 20), ("wide", 0.5)])
 def test_the_funnels_are_the_papers(name, slope):
-    zone = Zone(intervention(name).triggers)
+    zone = Zone(intervention(name).triggers, vectors(8))
     low, high = [-1, -0.05, -2, -2, -2, -2, 0, 0], [1, 0.3, 2, 2, 2, 2, 1, 1]
     for point in np.random.default_rng(0).uniform(low, high, (2000, 8)):
         x, y, _, speed, angle = abs(point[0]), *point[1:5]

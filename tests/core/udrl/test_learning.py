@@ -88,7 +88,10 @@ def test_a_schedule_changes_the_intervention(train):
 def test_training_on_starts_where_the_parent_left_off(train):
     parent, first_rows = train(total_steps=20_000, obedience_share=0, **SMALL)
     _, rows = train(parent=parent.agents[0], total_steps=5_000, seed=1)
-    assert rows[0]["achieved_return"] > 3 * first_rows[0]["achieved_return"]
+    now, then = (
+        next(filter(None, (row["achieved_return"] for row in r))) for r in (rows, first_rows)
+    )
+    assert now > 3 * then
 
 
 def test_learning_nothing_and_missing_the_target_are_reported(train):

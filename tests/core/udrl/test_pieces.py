@@ -7,10 +7,11 @@ from core.udrl import calibration
 from core.udrl.classic import ReplayBuffer
 from core.udrl.commands import Commands
 from core.udrl.trainer import UdrlTrainer
+from tests.support.training import begun
 
 
 def test_a_delayed_return_is_traced_to_the_steps_that_earned_it(prepare):
-    trainer = UdrlTrainer(prepare("LunarLander-v3", episode_limit=47, delayed_reward=True))
+    trainer = begun(UdrlTrainer(prepare("LunarLander-v3", episode_limit=47, delayed_reward=True)))
     collector, recording, paid = trainer.learner.collector, Recording(), 0
     for tick in range(47 * 25):
         collector.start({lane: Start(100 * tick + lane, [0, 9]) for lane in collector.idle})
@@ -34,7 +35,7 @@ def test_the_buffer_keeps_the_best_episodes_and_labels_steps_with_what_followed(
 
 
 def test_a_return_gets_the_time_in_which_it_was_met():
-    commands = Commands(1000)
+    commands = Commands(lambda: 1000)
     commands.baseline = 0
     for _ in range(8):
         commands.note([0, 100], 0, 100, lower=True)

@@ -7,7 +7,7 @@ from gymnasium.envs.classic_control import CartPoleEnv
 from core.algorithms import load_trained
 from core.common.errors import DivergedError
 from core.udrl.trainer import UdrlTrainer
-from tests.support.training import essence, finish, returns, stored
+from tests.support.training import begun, essence, finish, returns, stored
 
 TINY = {"hidden_sizes": [8], "evaluate_every": 4, "evaluation_episodes": 3}
 JOBS = {
@@ -26,7 +26,7 @@ def test_resuming_in_every_stage_changes_nothing(prepare, train, name):
     trainer, rows, stages = UdrlTrainer(spec), [], set()
     while not trainer.done:
         rows.append(trainer.tick())
-        if len(rows) % 67 == 0 or trainer.stage not in stages:
+        if trainer.begun and (len(rows) % 67 == 0 or trainer.stage not in stages):
             stages.add(trainer.stage)
             checkpoint, trainer = stored(trainer.save()), UdrlTrainer(spec)
             trainer.load(checkpoint)
@@ -77,7 +77,7 @@ def test_a_diverged_network_says_so(prepare):
 
 
 def test_a_delayed_command_keeps_its_return(prepare):
-    learner = UdrlTrainer(prepare(episode_limit=4, delayed_reward=True)).learner
+    learner = begun(UdrlTrainer(prepare(episode_limit=4, delayed_reward=True))).learner
     commands = np.array([learner.collect(0, 0, 999)["command"][0] for _ in range(3)])
     assert len(set(commands[:, 0])) == 1 and commands[1, 1] == commands[0, 1] - 1
 
