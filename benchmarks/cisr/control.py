@@ -22,7 +22,7 @@ JOBS = {
     "lander": job(
         "LunarLander-v3",
         teachers=["narrow-wide", "none"],
-        students=5,
+        students=3,
         units=16,
         steps_per_unit=100_000,
         test_episodes=200,

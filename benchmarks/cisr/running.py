@@ -8,7 +8,7 @@ from core.cisr.spec import CisrJob
 from core.cisr.trainer import CisrTrainer
 
 LAKE, SMILEY = "reins/FrozenLake-v0", "reins/FrozenSmiley-v0"
-SEED = 2027
+SEED = 2028
 """No default was tuned on this seed."""
 
 

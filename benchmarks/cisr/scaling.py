@@ -1,7 +1,8 @@
 """Time, memory, the longest step and checkpoints as students and maps grow."""
 
 import time
-import tracemalloc
+from multiprocessing import get_context
+from pathlib import Path
 
 from benchmarks.cisr.running import LAKE, job, line, run
 from core.cisr.spec import CisrJob
@@ -22,18 +23,22 @@ CASES = {
 }
 
 
-def footprint(spec: CisrJob) -> tuple[int, int, float]:
-    """Peak bytes when every step is checkpointed; the largest checkpoint; the slowest."""
-    tracemalloc.start()
-    trainer, size, slowest = CisrTrainer(spec), 0, 0.0
+def peak_bytes() -> int:
+    [line] = [each for each in Path("/proc/self/status").read_text().splitlines() if "HWM" in each]
+    return 1024 * int(line.split()[1])
+
+
+def footprint(body: dict) -> tuple[int, int, float]:
+    """The bytes that a new process gains with a checkpoint a step; the largest; the slowest."""
+    warm_up()
+    before = peak_bytes()
+    trainer, size, slowest = CisrTrainer(CisrJob(**body).prepare()[0]), 0, 0.0
     while not trainer.done:
         trainer.step()
         began = time.perf_counter()
         size = max(size, len(trainer.save().to_bytes()))
         slowest = max(slowest, time.perf_counter() - began)
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
-    return peak, size, slowest
+    return peak_bytes() - before, size, slowest
 
 
 if __name__ == "__main__":
@@ -41,7 +46,8 @@ if __name__ == "__main__":
     line("Job", "Time", "Longest step", "Peak memory", "Estimate", "Checkpoint", "Success")
     for name, body in CASES.items():
         done, spec = run(body), CisrJob(**body).prepare()[0]
-        peak, size, slowest = footprint(spec)
+        with get_context("spawn").Pool(1) as pool:
+            peak, size, slowest = pool.apply(footprint, [body])
         line(
             name,
             f"{done.seconds:.2f} s",

@@ -45,7 +45,7 @@ def profile(seed: int) -> dict[str, Any]:
             started = time.perf_counter()
             trainer.step()
             steps.append(time.perf_counter() - started)
-            memory.append((trainer.state.steps, psutil.Process().memory_info().rss / 2**20))
+            memory.append((trainer.steps, psutil.Process().memory_info().rss / 2**20))
     started = time.perf_counter()
     checkpoint = trainer.save().to_bytes()
     return {
@@ -53,7 +53,7 @@ def profile(seed: int) -> dict[str, Any]:
         "checkpoint_mb": len(checkpoint) / 2**20,
         "seconds": sum(steps),
         "longest_step": max(steps),
-        "steps": trainer.state.steps,
+        "steps": trainer.steps,
         **spent,
         "peak_mb": {n: max(mb for at, mb in memory if at <= n) for n in (10**5, 5 * 10**5, 10**6)},
     }

@@ -57,7 +57,9 @@ def obedience(runs: list[Json]) -> str:
 
 def horizons(runs: list[Json]) -> str:
     def row(index: int) -> list[Any]:
-        lengths, means = ([r["horizons"][index][key] for r in runs] for key in ("length", "mean"))
+        lengths, means = (
+            [r["horizons"][index][key] for r in runs] for key in ("median_length", "mean")
+        )
         return [
             HORIZONS[index],
             f"{mean(lengths):.0f}",
@@ -65,7 +67,7 @@ def horizons(runs: list[Json]) -> str:
             f"{mean(means):.0f}",
         ]
 
-    header = ["Asked for 250 in", "Mean length", "Each seed", "Mean return"]
+    header = ["Asked for 250 in", "Median length, averaged", "Each seed", "Mean return"]
     return table(header, map(row, range(len(HORIZONS))))
 
 
@@ -110,7 +112,7 @@ def draw(results: Results) -> None:
         axis.plot(commands, commands, "k:")
         for shift, run in enumerate(results.get(f"obey/{env}", [])):
             means, spreads = ([found[key] for found in run["returns"]] for key in ("mean", "std"))
-            places = [command + 3 * (shift - 2) for command in commands]
+            places = [command + 3 * (shift - 1) for command in commands]
             axis.errorbar(places, means, spreads, fmt="o", markersize=3, linewidth=1)
         axis.set(title=env, xlabel="commanded return", ylabel="achieved, ± one episode's spread")
     for run in results.get(f"ppo/{LANDER}", []):

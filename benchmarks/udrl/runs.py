@@ -17,7 +17,7 @@ Run = Callable[[httpx.Client, int], Json]
 LANDER, LAKE = "LunarLander-v3", "reins/FrozenLake-v0"
 TARGETS = {LANDER: 200, "Acrobot-v1": -100, "CartPole-v1": 475}
 COMMANDS = {LANDER: [0, 50, 100, 150, 200, 250], "CartPole-v1": [50, 100, 200, 300, 400, 500]}
-HORIZONS = [200, 280]
+HORIZONS = [200, 300, 400]
 SCORED = [
     "Pendulum-v1",
     "LunarLanderContinuous-v3",
@@ -28,7 +28,7 @@ SCORED = [
     "Taxi-v4",
 ]
 EPISODES = 100
-FIRST_SEED_ONLY = {"classic", "profile"}
+FIRST_SEED_ONLY = {"classic", "delayed", "profile"}
 
 
 def roll(client: httpx.Client, agent_id: str, seed: int, **command: float) -> Json:
@@ -37,6 +37,7 @@ def roll(client: httpx.Client, agent_id: str, seed: int, **command: float) -> Js
     reply = client.post(f"/v1/agents/{agent_id}/rollouts", json=body).raise_for_status().json()
     returns = np.array([episode["return"] for episode in reply["episodes"]])
     found = {"mean": returns.mean(), "std": returns.std(), "length": reply["mean_length"]}
+    found["median_length"] = np.median([episode["length"] for episode in reply["episodes"]])
     found["positive"] = (returns > 0).mean()
     if command:
         found["miss"] = np.abs(returns - command["desired_return"]).mean()

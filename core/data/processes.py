@@ -16,10 +16,10 @@ from typing import Any
 import cloudpickle
 import gymnasium as gym
 
-from core.envs.catalogue import registered
 from core.common.errors import ProcessLostError, ReinsError
 from core.common.pulse import pulse
 from core.data.simulators import Setup, Simulators
+from core.envs.catalogue import registered
 
 HEARTBEAT_SECONDS = 0.2
 CLOSING_SECONDS = 5

@@ -14,6 +14,8 @@ MOST_LAPS = 200
 CONFIRMING_EPISODES = (48, 112)
 CLEARLY, SURELY = 2.0, 3.0
 """Standard errors. A target is checked many times, so passing it by luck must be rarer."""
+MISS_WEIGHT = 0.25
+"""Of missing a lower command, beside earning less at the top, which matters more to users."""
 
 Command = list[float]
 
@@ -34,7 +36,7 @@ def laps(lap: list[Command], steps: float, fewest: int) -> list[Command]:
 def served(episodes: Sequence[Episode], top: Command) -> np.ndarray:
     """How well each met its command: by its return at the top, and otherwise by its miss."""
     desired, returns = column(episodes, "command").reshape(-1, 2)[:, 0], column(episodes, "return")
-    return np.where(desired == top[0], returns, -abs(returns - desired))
+    return np.where(desired == top[0], returns, -MISS_WEIGHT * abs(returns - desired))
 
 
 def _by_command(episodes: Sequence[Episode]) -> list[list[Episode]]:

@@ -50,6 +50,11 @@ class Commands(Stateful):
         return float(self.tops[:, 1].max()) if self.known else self.first[0]
 
     @property
+    def usual(self) -> float:
+        """What doing its best earns. Any command above it only asks for that."""
+        return float(self.tops[:RECENT, 1].mean()) if self.known else self.first[0]
+
+    @property
     def lowest(self) -> float:
         """What random actions earn, unless that is far below anything of interest."""
         highest = self.highest
@@ -70,6 +75,11 @@ class Commands(Stateful):
         recent = self.tops[:RECENT, 1]
         return len(recent) == RECENT and recent.min() == self.highest != self.worst
 
+    @property
+    def fixed_length(self) -> bool:
+        """Whether all episodes last equally long, so that no other horizon can be met."""
+        return np.ptp(np.append(self.tops[:, 2], self.lowers[:, 2])) == 0
+
     def top(self) -> list[float]:
         """The highest return seen, in the time that the better half of recent episodes took."""
         if not self.known:
@@ -87,18 +97,21 @@ class Commands(Stateful):
         """The top command drifts, so it is varied: the agent must not tell the time by it."""
         (highest, horizon), scale = self.top(), self.scales()[0]
         horizon *= rng.lognormal(0, 0.1)
-        return [highest + scale * rng.uniform(0, 0.1), self._possible(horizon)]
+        return [
+            rng.uniform(min(self.usual, highest), highest + 0.1 * scale),
+            self._possible(horizon),
+        ]
 
     def lower(self, rng: np.random.Generator) -> list[float]:
         """A command from the whole range, mostly with a horizon around the usual."""
-        desired = rng.uniform(self.lowest, self.highest)
+        desired = rng.uniform(min(self.lowest, self.usual), self.usual)
         usual, gap = self._nearest(desired)
         if rng.random() < np.clip(2 * gap / self.scales()[0], *LONG_SHOTS):
             return [desired, self._possible(rng.uniform(0, self.longest()))]
         return [desired, self._possible(usual * rng.lognormal(0, HORIZON_JITTER))]
 
     def ladder(self, rungs: int) -> np.ndarray:
-        returns = np.unique(np.linspace(self.lowest, self.highest, rungs))[:-1]
+        returns = np.unique(np.linspace(min(self.lowest, self.usual), self.usual, rungs))[:-1]
         return np.array([*([r, self._nearest(r)[0]] for r in returns), self.top()])
 
     def _nearest(self, desired: float) -> tuple[float, float]:
@@ -111,4 +124,6 @@ class Commands(Stateful):
         return float(np.sort(history[nearest, 2])[len(nearest) // 2]), gaps[nearest].mean()
 
     def _possible(self, horizon: float) -> float:
+        if self.baseline is not None and self.fixed_length:
+            return float(self.tops[0, 2])
         return float(min(max(round(horizon), 1), self.longest()))

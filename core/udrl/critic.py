@@ -17,9 +17,8 @@ GAINS, PENALTIES, RETURN, LENGTH, SIZE = OUTPUTS = range(5)
 """What it predicts: the discounted gains and penalties, the return and the steps still to come,
 and how large an advantage in gains is usual here."""
 OUTCOME = [RETURN, LENGTH]
-EARNING_WEIGHTS = torch.tensor([1, 1, 0, 0, 0.3])
-OBEYING_WEIGHTS = torch.tensor([1, 1, 1, 1, 0.3])
-"""Of the outputs in its loss. The outcome is not needed until lower commands are practised."""
+WEIGHTS = torch.tensor([[0, 1, 1, 1, 0], [1, 1, 0, 0, 0.3]])
+"""Of the outputs in its loss, on a lower command's steps and on the top command's."""
 RESCALING = 0.1
 """How fast the units of its outputs follow the targets, each round."""
 CALMEST = 0.2
@@ -54,7 +53,7 @@ class Hindsight:
 
 
 class Critic(nn.Module):
-    """Beside the observation it sees a `context`: the command, and how far the episode has come."""
+    """Beside the observation it sees a `context`, which says what a lower command still asks."""
 
     centre: Tensor
     spread: Tensor
@@ -64,7 +63,7 @@ class Critic(nn.Module):
     ) -> None:
         super().__init__()
         self.settings, widths = settings, [*settings.hidden_sizes, len(OUTPUTS)]
-        self.network = fast_network(observations, widths, rng, COMMAND_FEATURES + 1)
+        self.network = fast_network(observations, widths, rng, COMMAND_FEATURES + 2)
         self.register_buffer("centre", torch.zeros(len(OUTPUTS)))
         self.register_buffer("spread", torch.zeros(len(OUTPUTS)))
 
@@ -72,9 +71,8 @@ class Critic(nn.Module):
         """In standard units, whatever the size of the rewards."""
         return self.network(batch, batch["context"])
 
-    def loss(self, batch: Batch, obeying: bool) -> Tensor:
-        weights = OBEYING_WEIGHTS if obeying else EARNING_WEIGHTS
-        return ((self(batch) - batch["values"]).square() * weights).mean()
+    def loss(self, batch: Batch) -> Tensor:
+        return ((self(batch) - batch["values"]).square() * batch["weights"]).mean()
 
     def review(
         self,
@@ -100,26 +98,31 @@ class Critic(nn.Module):
         for output, (rewards, terminated, discount) in streams.items():
             columns = rewards.astype(np.float32), expected[:, output].copy(), terminated, ended
             rewards, values, terminated, cut = (x.reshape(len(last), -1) for x in columns)
-            decays = float(discount), float(settings.trace_decay)
+            # An outcome is not discounted, so its traces look twice as far ahead.
+            decay = (1 + settings.trace_decay) / 2 if output in OUTCOME else settings.trace_decay
+            decays = float(discount), float(decay)
             found[:, output] = advantages(
                 rewards, values, last[:, output].copy(), terminated, cut, *decays
             ).ravel()
-        deviations = found[:, GAINS] - found[:, GAINS].mean()
-        found[:, SIZE] = abs(deviations) / (deviations.std() or 1) - expected[:, SIZE]
+        at_top = found[~steps["lower"], GAINS]
+        sizes = abs(found[:, GAINS] - at_top.mean()) / (at_top.std() or 1)
+        found[:, SIZE] = sizes - expected[:, SIZE]
         return Hindsight(expected, found)
 
-    def targets(self, hindsight: Hindsight) -> Tensor:
+    def targets(self, hindsight: Hindsight, top: Tensor) -> Batch:
         """Standardised. The units follow and no prediction changes (van Hasselt et al., 2016)."""
         returns = torch.from_numpy(hindsight.expected + hindsight.advantages)
-        share = torch.where(self.spread > 0, RESCALING, 1)
-        centre = self.centre.lerp(returns.mean(0), share)
-        spread = self.spread.square().lerp((returns - centre).square().mean(0), share).sqrt()
+        weights = WEIGHTS[top.long()]
+        shares = weights / weights.sum(0).clamp(min=1e-9)
+        pace = torch.where(self.spread > 0, RESCALING, 1) * weights.any(0)
+        centre = self.centre.lerp((shares * returns).sum(0), pace)
+        spread = self.spread.square().lerp((shares * (returns - centre) ** 2).sum(0), pace).sqrt()
         unit = torch.where(spread > 0, spread, 1)
         weight, bias = self.network.layers[-1].parameters()
         weight.mul_(self.spread / unit)
         bias.copy_((bias * self.spread + self.centre - centre) / unit * (self.spread > 0))
         self.centre, self.spread = centre, spread
-        return (returns - centre) / unit
+        return {"values": (returns - centre) / unit, "weights": weights}
 
     def _predict(self, batch: Batch) -> np.ndarray:
         return (in_chunks(self, batch) * self.spread + self.centre).numpy()

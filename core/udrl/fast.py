@@ -28,7 +28,7 @@ from core.udrl.commands import Commands
 from core.udrl.credit import Credit
 from core.udrl.critic import Critic, Hindsight
 from core.udrl.learner import SEEDS, Learner
-from core.udrl.networks import FastPolicy
+from core.udrl.networks import LEAST_STD, TOP, FastPolicy, mixed_by
 from core.udrl.novelty import Novelty
 from core.udrl.presets import FastSettings
 
@@ -40,8 +40,10 @@ MEAN_SPEED, STD_SPEED = 2 / 3, 0.5
 """How far a continuous action's mean follows `ambition`, and its log noise a round's evidence."""
 GATE_WEIGHT = 0.3
 """In the loss, of telling the top command's steps from the others'."""
+GATE_LEAN = torch.tensor(3.0)
+"""How much more a top step counts there. Where the two look alike, the agent does its best."""
 CURIOUS_SMOOTHING = 0.08
-OVERSHOOT_SMOOTHING = 0.3
+OVERSHOOT_SMOOTHING, LOWER_STD = 0.3, 0.5
 """An agent that is sure of itself gets no hint of how to earn less, until it is blurred."""
 CURIOUS_UNTIL, IMITATE_UNTIL = 0.5, 0.15
 """Shares of the budget."""
@@ -86,6 +88,8 @@ class Fast(Learner):
             command = model.best_command if model else command
             starts[lane] = Start(int(self.rng.integers(SEEDS)), command, False, intervention)
         collector.start(starts)
+        collector.inputs[TOP] = ~self.lower[:, None]
+        collector.inputs[LEAST_STD] = self.lower[:, None] * np.float32(LOWER_STD * (1 - progress))
         steps = collector.step(model.policy if model else self.policy)
         steps["lower"] = self.lower.copy()
         # An episode that a teacher restarted says nothing of what a whole one earns.
@@ -111,7 +115,7 @@ class Fast(Learner):
         rows, self.minibatches = self.minibatches[0], self.minibatches[1:]
         batch = {name: column.index_select(0, rows) for name, column in self.labelled.items()}
         loss, rate = self._loss(batch), self.settings.learning_rate * (1 - progress)
-        total = loss + self.critic.loss(batch, self.policy.obeying)
+        total = loss + self.critic.loss(batch)
         descend(self.optimiser, total, rate, CRITIC_SPEED * rate)
         if self.learned:
             self.labelled = {}
@@ -125,7 +129,7 @@ class Fast(Learner):
     def _label(self, steps: Arrays, progress: float) -> None:
         """Give each of a round's steps its targets, and share them out among the updates."""
         settings, policy, model = self.settings, self.policy, self._imitated(progress)
-        batch = tensors({name: steps[name] for name in self.collector.seen})
+        batch = tensors({name: steps[name] for name in (*self.collector.seen, TOP, LEAST_STD)})
         acted = (model.policy if model else policy).in_chunks(batch)
         for network in (policy.best, policy.lower, self.critic.network):
             network.encoder.observe(batch)
@@ -141,13 +145,14 @@ class Fast(Learner):
         else:
             z[~lower] = _standardised(hindsight.earning(~lower))
         if lower.any():
-            nearer = hindsight.obedience(steps[COMMAND], scales, settings.horizon_weight)
+            horizon_weight = 0 if self.commands.fixed_length else settings.horizon_weight
+            nearer = hindsight.obedience(steps[COMMAND], scales, horizon_weight)
             z[lower] = _standardised(nearer[lower])
             smoothing += lower * OVERSHOOT_SMOOTHING * hindsight.overshoot(steps[COMMAND], scales)
 
-        labels = tensors({"action": steps["action"], "z": z, "smoothing": smoothing, "top": ~lower})
+        labels = tensors({"action": steps["action"], "z": z, "smoothing": smoothing, TOP: ~lower})
         self.labelled = batch | self._targets(acted, labels, progress)
-        self.labelled["values"] = self.critic.targets(hindsight)
+        self.labelled |= self.critic.targets(hindsight, labels[TOP])
         size = min(settings.batch_size, len(z))
         updates = ceil(settings.replay_ratio * len(z) / size)
         passes = [self.rng.permutation(len(z)) for _ in range(ceil(updates * size / len(z)))]
@@ -171,11 +176,11 @@ class Fast(Learner):
         return self.critic.review(batch, following, steps, gains, penalty * steps["rescued"])
 
     def _with_context(self, batch: Batch, lengths: np.ndarray) -> Batch:
-        """For the critic. It is all 0 until lower commands are practised."""
+        """For the critic. At the top command it is all 0, as it was before any other was practised."""
         shares = (lengths[:, None] / self.collector.setup.longest).clip(max=1)
         elapsed = torch.tensor(2 * shares).float()
-        parts = [self.policy.command_features(batch), elapsed * self.policy.obeying]
-        return batch | {"context": torch.cat(parts, 1)}
+        parts = [self.policy.command_features(batch), elapsed, torch.ones_like(elapsed)]
+        return batch | {"context": torch.cat(parts, 1) * ~batch[TOP]}
 
     def _curiosity(self, progress: float) -> float:
         """Full where states can be counted, and elsewhere while the returns show no way on."""
@@ -186,7 +191,7 @@ class Fast(Learner):
         """The distribution that acted, moved towards each action by its advantage."""
         z, taken = labels["z"][:, None], acted.split(labels["action"])
         step = self.settings.ambition * (1 - progress) ** 0.5 * z
-        targets = {"top": labels["top"][:, None].float()}
+        targets = {}
         if discrete := acted.discrete:
             before = discrete.probabilities
             chosen = torch.zeros_like(before).scatter_(-1, taken[0].long()[..., None], 1)
@@ -201,15 +206,21 @@ class Fast(Learner):
             targets["mean"] = continuous.mean.lerp(taken[-1], MEAN_SPEED * step)
             # More noise where large draws did well, and less where they did badly.
             evidence = z * (continuous.noise(taken[-1]).square() - 1)
-            self.policy.log_std.copy_(
-                continuous.log_std + STD_SPEED * evidence[labels["top"]].mean(0)
-            )
+            self.policy.log_std.add_(STD_SPEED * evidence[labels[TOP]].mean(0))
         return targets
 
     def _loss(self, batch: Batch) -> Tensor:
         """Cross-entropy for choices, and squared error in units of the noise for amounts."""
-        outputs, gate = self.policy.gated(batch)
-        distribution, terms = self.policy.distribution(outputs, batch), []
+        policy, top, terms = self.policy, batch[TOP], []
+        if policy.obeying and policy.has_gate:
+            # The network that does its best learns from the top command's steps alone.
+            best, lower, gate = policy.both(batch)
+            errors = binary_cross_entropy_with_logits(gate, top.float(), pos_weight=GATE_LEAN)
+            terms.append(GATE_WEIGHT * len(top) * errors)
+            outputs = torch.where(top, best, mixed_by(gate, best.detach(), lower))
+        else:
+            outputs = policy.outputs(batch)
+        distribution = policy.distribution(outputs, batch)
         if discrete := distribution.discrete:
             log_probabilities = discrete.log_probabilities.maximum(batch["floor"])
             terms.append(-(batch["probabilities"] * log_probabilities).sum())
@@ -218,9 +229,6 @@ class Fast(Learner):
         if continuous := distribution.continuous:
             errors = (continuous.mean - batch["mean"]) / continuous.log_std.detach().exp()
             terms.append(errors.square().sum() / 2)
-        if gate is not None:
-            errors = binary_cross_entropy_with_logits(gate, batch["top"], reduction="sum")
-            terms.append(GATE_WEIGHT * errors)
         return sum(terms[1:], terms[0]) / len(outputs)
 
     @property
@@ -239,7 +247,8 @@ class Fast(Learner):
         """It sets the range of commands, so from now on lower ones are practised."""
         self.commands.baseline = mean_return
         if not self.policy.obeying:
-            self.policy.start_obeying(self.commands.scales())
+            # A top command that is always met exactly is like any other, and needs no gate.
+            self.policy.start_obeying(self.commands.scales(), gated=not self.commands.perfect)
 
     def ladder(self, rungs: int) -> np.ndarray:
         if not self.commands.known:  # no episode has run its course: go by those under way

@@ -13,14 +13,24 @@ from core.envs.observations import Observations
 from core.nn.encoders import Batch, Encoder
 from core.nn.layers import Linear, tanh
 from core.nn.network import Network
-from core.nn.policy import Policy
+from core.nn.policy import Distribution, Policy
 
+TOP = "top"
+"""In training, an input that flags the steps at the top command. They go past the gate."""
+LEAST_STD = "least_std"
+"""In training, an input that sets a floor under each step's noise."""
 MAGNIFICATIONS = (1.0, 4.0, 16.0)
 """The last few points and steps of a command decide when to stop, so they are magnified."""
 COMMAND_FEATURES = 2 * len(MAGNIFICATIONS)
 LARGEST_LOOKUP_GAIN = 10.0
 DECISIVENESS = 3.0
 """Multiplies the gate's logit, which has to grow large in few updates."""
+SURE_ENOUGH = 0.77
+"""From this share on, the network that does its best has the whole say."""
+
+
+def mixed_by(gate: Tensor, best: Tensor, lower: Tensor) -> Tensor:
+    return lower.lerp(best, (gate.sigmoid() / SURE_ENOUGH).clamp(max=1))
 
 
 def fast_network(
@@ -35,10 +45,11 @@ class FastPolicy(Policy):
     """One network does its best, and is not told the command. A second meets lower commands.
 
     Falling short on purpose would wear down the skill of the first. The second also gives a gate,
-    which says whose turn it is. Until it is told the `command_gains`, the first acts alone.
+    which mixes the two. Until it is told the `command_gains`, the first acts alone.
     """
 
     command_gains: Tensor
+    gated: Tensor
 
     def __init__(
         self,
@@ -52,15 +63,20 @@ class FastPolicy(Policy):
         widths = [*hidden_sizes, actions.width + 1]
         self.lower = fast_network(observations, widths, rng, COMMAND_FEATURES)
         self.register_buffer("command_gains", torch.zeros(2, COMMAND_FEATURES))
-        self.obeying = False
+        self.register_buffer("gated", torch.tensor(True))
+        self.obeying, self.has_gate = False, True
         self.register_load_state_dict_post_hook(FastPolicy._note_gains)
 
     def _note_gains(self, *_: object) -> None:
-        self.obeying = bool(self.command_gains.any())
+        self.obeying, self.has_gate = bool(self.command_gains.any()), bool(self.gated)
 
     @torch.no_grad()
-    def start_obeying(self, scales: np.ndarray) -> None:
-        """`scales` are the sizes of a large return and of a long horizon."""
+    def start_obeying(self, scales: np.ndarray, gated: bool) -> None:
+        """`scales` are the sizes of a large return and of a long horizon.
+
+        Unless `gated`, the second network takes over the top command too.
+        """
+        self.gated.fill_(gated)
         self.command_gains.copy_(torch.from_numpy(np.kron(MAGNIFICATIONS, np.diag(1 / scales))))
         self._note_gains()
         # It starts as a copy. Its further inputs and its further output come last, and are 0.
@@ -77,17 +93,28 @@ class FastPolicy(Policy):
     def command_features(self, batch: Batch) -> Tensor:
         return (batch[COMMAND] @ self.command_gains).tanh()
 
-    def gated(self, batch: Batch) -> tuple[Tensor, Tensor | None]:
-        """The outputs, and the logit of the share in them of the network that does its best."""
-        best = self.best(batch)
-        if not self.obeying:
-            return best, None
-        lower, gate = self.lower(batch, self.command_features(batch)).tensor_split([-1], 1)
-        gate = DECISIVENESS * gate
-        return lower.lerp(best, gate.sigmoid()), gate
+    def _lower(self, batch: Batch) -> tuple[Tensor, ...]:
+        return self.lower(batch, self.command_features(batch)).tensor_split([-1], 1)
+
+    def both(self, batch: Batch) -> tuple[Tensor, Tensor, Tensor]:
+        """The outputs of each network, and the logit that it is the first one's turn."""
+        lower, gate = self._lower(batch)
+        return self.best(batch), lower, DECISIVENESS * gate
 
     def outputs(self, batch: Batch) -> Tensor:
-        return self.gated(batch)[0]
+        if not self.obeying:
+            return self.best(batch)
+        if not self.has_gate:
+            return self._lower(batch)[0]
+        best, lower, gate = self.both(batch)
+        mixed = mixed_by(gate, best, lower)
+        return torch.where(batch[TOP], best, mixed) if TOP in batch else mixed
+
+    def distribution(self, outputs: Tensor, batch: Batch) -> Distribution:
+        found = super().distribution(outputs, batch)
+        if found.continuous and LEAST_STD in batch:
+            found.continuous.log_std = self.log_std.maximum(batch[LEAST_STD].log())
+        return found
 
 
 class GatedPolicy(Policy):

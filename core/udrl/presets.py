@@ -37,7 +37,7 @@ class FastSettings(Settings):
     batch_size: int = 256
     steps_per_round: int = 2_048
     discount: float = 0.995
-    trace_decay: float = 0.95
+    trace_decay: float = 0.9
     ambition: float = 1.5
     label_smoothing: float = 0.008
     replay_ratio: float = 6.0
