@@ -2,6 +2,7 @@ import secrets
 from statistics import fmean
 from typing import Annotated, Any, Literal
 
+import numpy as np
 from anyio import to_thread
 from fastapi import APIRouter, Query, Response
 from pydantic import Field, TypeAdapter
@@ -80,7 +81,7 @@ def _command(agent: Agent, given: Command | None) -> tuple[list[float] | None, b
     commands = complete(agent, [given])
     if commands is None or not isinstance(agent, CommandedAgent):
         return None, True
-    return commands[0].tolist(), bool(agent.seen_to_do(commands)[0])
+    return list(commands[0]), bool(agent.seen_to_do(np.array(commands))[0])
 
 
 def _seed(given: int | None) -> int:

@@ -1,12 +1,15 @@
 """A trained agent, as queries, rollouts and exports see it."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, ClassVar, Self
 
 import numpy as np
 import torch
 
+from core.agents.traced import Traced
 from core.common.snapshot import Snapshot
 from core.data.habits import Habits
 from core.envs.actions import Actions
@@ -36,6 +39,10 @@ class Agent(ABC):
         cls, observations: Observations, actions: Actions, facts: dict[str, Any]
     ) -> Policy:
         """The untrained module that its weights belong to."""
+
+    @cached_property
+    def traced(self) -> Traced:
+        return Traced(self.policy)
 
     def fits(self, shape: Shape) -> bool:
         """Whether an environment has its observations and actions."""
@@ -84,8 +91,8 @@ class CommandedAgent(Agent):
         """Fill each NaN: a return with the best one, a horizon with one that suits the return."""
 
     @abstractmethod
-    def advance(self, commands: np.ndarray, rewards: np.ndarray) -> np.ndarray:
-        """The commands that remain after one step that earned `rewards`."""
+    def advance(self, command: Sequence[float], reward: float) -> tuple[float, float]:
+        """What remains of a command after one step that earned `reward`."""
 
     @abstractmethod
     def trained_on(self, desired_return: float, desired_horizon: float) -> bool:

@@ -1,24 +1,28 @@
 """Stateless queries: an observation and a command in, an action out."""
 
 import hashlib
+import math
 import os
-from collections.abc import Sequence
+import struct
+from bisect import bisect_right
+from collections.abc import Iterator, Sequence
+from itertools import accumulate
+from statistics import NormalDist
 from typing import Annotated, Any, NotRequired
 
 import numpy as np
-import torch
 from pydantic import ConfigDict, Field, with_config
 from typing_extensions import TypedDict
 
 from core.agents.agent import Agent, CommandedAgent
 from core.common.errors import InvalidError
-from core.data.collector import COMMAND, noise_from
+from core.data.collector import COMMAND
 from core.envs.actions import MASK, Actions
-from core.nn.network import tensors
-from core.nn.policy import Distribution
 
 # Typed dicts, not models: a batch validates thousands of these, and never in Python.
 STRICT = ConfigDict(extra="forbid", allow_inf_nan=False, use_attribute_docstrings=True)
+
+NORMAL = NormalDist()
 
 Return = Annotated[float, Field(ge=-1e9, le=1e9)]
 Horizon = Annotated[float, Field(ge=1, le=1e9)]
@@ -60,8 +64,8 @@ class Reply(TypedDict):
     """False if the command is outside those that the agent was trained on."""
 
 
-def complete(agent: Agent, given: Sequence[Command | None]) -> np.ndarray | None:
-    """Commands as rows with their gaps filled, or None for an agent that takes none."""
+def complete(agent: Agent, given: Sequence[Command | None]) -> list[Any] | None:
+    """Commands as pairs with their gaps filled, or None for an agent that takes none."""
     if not isinstance(agent, CommandedAgent):
         if any(value is not None for command in given for value in (command or {}).values()):
             raise InvalidError(f"command: a {agent.algorithm} agent takes none; leave it out")
@@ -69,8 +73,9 @@ def complete(agent: Agent, given: Sequence[Command | None]) -> np.ndarray | None
     rows = [
         (c.get("desired_return"), c.get("desired_horizon")) if c else (None, None) for c in given
     ]
-    commands = np.array(rows, float)  # None becomes NaN
-    return agent.complete(commands) if any(None in row for row in rows) else commands
+    if any(None in row for row in rows):
+        return agent.complete(np.array(rows, float)).tolist()  # None becomes NaN
+    return rows
 
 
 def as_command(row: Sequence[float]) -> Command:
@@ -90,33 +95,45 @@ def act(agent: Agent, queries: Sequence[Query], batched: bool = False) -> list[R
         )
 
     commands = complete(agent, [query.get("command") for query in queries])
-    used: list[Command | None] = [None] * len(queries)
-    in_range = [True] * len(queries)
-    if isinstance(agent, CommandedAgent) and commands is not None:
-        rewards = [query.get("last_reward") for query in queries]
-        if stepped := [i for i, reward in enumerate(rewards) if reward is not None]:
-            which = slice(None) if len(stepped) == len(queries) else stepped
-            commands[which] = agent.advance(commands[which], np.array(rewards, float)[which])
-        inputs[COMMAND], rows = commands.astype(np.float32), commands.tolist()
-        used, in_range = [as_command(row) for row in rows], [agent.trained_on(*row) for row in rows]
+    if isinstance(agent, CommandedAgent) and commands:
+        for i, query in enumerate(queries):
+            if (reward := query.get("last_reward")) is not None:
+                commands[i] = agent.advance(commands[i], reward)
+        inputs[COMMAND] = np.array(commands, np.float32)
 
-    greedy = np.array([acts_greedily(agent, query.get("greedy")) for query in queries])
-    noise = noise_from(_uniforms(queries, actions.size), actions.parts)
-    with torch.inference_mode():
-        distribution = agent.policy(tensors(inputs))
-        chosen, listed = distribution.choose(noise, greedy), _listed(actions, distribution)
-    if not distribution.finite():
-        raise InvalidError("observation: its numbers are too large for this agent")
-    return [
-        {"action": action, "probabilities": odds, "command": command, "in_range": known}
-        for action, odds, command, known in zip(
-            actions.values(chosen, plain=True),
-            listed or [None] * len(queries),
-            used,
-            in_range,
-            strict=True,
-        )
+    answers = agent.traced(inputs)
+    rows = [_choose(agent, *each) for each in zip(queries, answers, strict=True)]
+    replies: list[Reply] = [
+        {
+            "action": action,
+            "probabilities": _by_part(actions, answer),
+            "command": None,
+            "in_range": True,
+        }
+        for action, answer in zip(actions.values(rows, plain=True), answers, strict=True)
     ]
+    if isinstance(agent, CommandedAgent) and commands:
+        for reply, command in zip(replies, commands, strict=True):
+            reply["command"], reply["in_range"] = as_command(command), agent.trained_on(*command)
+    return replies
+
+
+def _choose(agent: Agent, query: Query, answer: list[float]) -> list[float]:
+    """As `Distribution` does, but in plain Python, which for one row costs a fraction."""
+    actions = agent.actions
+    if not math.isfinite(sum(answer)):
+        raise InvalidError("observation: its numbers are too large for this agent")
+    parts = [answer[i * actions.options : (i + 1) * actions.options] for i in range(actions.parts)]
+    means = answer[actions.logits :]
+    if acts_greedily(agent, query.get("greedy")):
+        return [*(part.index(max(part)) for part in parts), *means]
+    uniforms, row = _uniforms(query.get("seed"), actions.size), list[float]()
+    for part in parts:
+        sums = list(accumulate(part))
+        row.append(bisect_right(sums, next(uniforms) * sums[-1]))
+    for mean, std in zip(means, agent.traced.stds, strict=True):
+        row.append(mean + std * NORMAL.inv_cdf(next(uniforms) or 2**-33))
+    return row
 
 
 def acts_greedily(agent: Agent, asked: bool | None) -> bool:
@@ -132,21 +149,17 @@ def _mask(actions: Actions, query: Query, place: str) -> np.ndarray:
         raise InvalidError(f"{place}action_mask: {error}") from None
 
 
-def _uniforms(queries: Sequence[Query], size: int) -> np.ndarray:
+def _uniforms(seed: int | None, size: int) -> Iterator[float]:
     """Hashing a seed costs a tenth as much as starting a generator from it."""
-    draws = [
+    drawn = (
         os.urandom(4 * size) if seed is None else hashlib.shake_128(b"%d" % seed).digest(4 * size)
-        for seed in (query.get("seed") for query in queries)
-    ]
-    return np.frombuffer(b"".join(draws), "<u4").reshape(-1, size) / 2**32
+    )
+    return iter([number / 2**32 for number in struct.unpack(f"<{size}I", drawn)])
 
 
-def _listed(actions: Actions, distribution: Distribution) -> list[Any] | None:
-    """Each query's probabilities, for the parts that are choices in the environment too."""
-    if not (distribution.discrete and actions.mask_size):
-        return None
-    rows = distribution.discrete.probabilities.tolist()
+def _by_part(actions: Actions, answer: list[float]) -> Any:
+    """The probabilities of the parts that are choices in the environment too."""
     if actions.description["type"] == "Discrete":
-        return [part for (part,) in rows]
-    counts = (actions.counts * actions.maskable).tolist()
-    return [[part[:n] for part, n in zip(row, counts, strict=True) if n] for row in rows]
+        return answer
+    counts = enumerate((actions.counts * actions.maskable).tolist())
+    return [answer[i * actions.options :][:count] for i, count in counts if count] or None

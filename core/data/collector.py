@@ -22,7 +22,7 @@ DRAWS_AHEAD = 64
 RUNAWAY = 4
 """An episode may never end if it is this many times as long as any that has."""
 
-Advance = Callable[[np.ndarray, np.ndarray], np.ndarray]
+Advance = Callable[[Sequence[float], float], Sequence[float]]
 
 
 class Start(NamedTuple):
@@ -37,16 +37,17 @@ class Start(NamedTuple):
 
 def noise_from(uniforms: np.ndarray, parts: int) -> np.ndarray:
     """As `Distribution.sample` takes it: the columns after the discrete `parts` become normal."""
-    noise = uniforms.astype(np.float32).clip(2**-24, 1 - 2**-24)
+    noise = np.minimum(uniforms, 1 - 2**-24).astype(np.float32)
     if noise.shape[-1] > parts:
-        noise[..., parts:] = torch.special.ndtri(torch.from_numpy(noise[..., parts:])).numpy()
+        inside = torch.from_numpy(np.maximum(noise[..., parts:], 2**-24))
+        noise[..., parts:] = torch.special.ndtri(inside).numpy()
     return noise
 
 
 class Collector:
     """Episodes run on for as long as they last, whatever the learner does between two steps.
 
-    `advance` moves commands on by a step's rewards, for agents that take them.
+    `advance` moves a command on by a step's reward, for agents that take them.
     """
 
     def __init__(
@@ -66,7 +67,8 @@ class Collector:
         self.starts = [Start(0)] * lanes
         self.playing, self._greedy = np.zeros((2, lanes), bool)
         self.lengths, self.failures = np.zeros((2, lanes), int)
-        self.returns, self._commands = np.zeros(lanes), np.ones((lanes, 2))
+        self.returns = np.zeros(lanes)
+        self._commands: list[Sequence[float]] = [(1, 1)] * lanes
         self._dice: dict[int, np.random.Generator] = {}
         self._noise = np.zeros((lanes, DRAWS_AHEAD, setup.actions.size), np.float32)
         self._played: list[list[list[float]]] = [[] for _ in range(lanes)]
@@ -128,7 +130,8 @@ class Collector:
     def _play(self, lanes: np.ndarray, actions: np.ndarray, cut: int | None = None) -> Arrays:
         setup, listed = self.setup, lanes.tolist()
         lasts = (self.lengths[lanes] + 1 >= cut).tolist() if cut else [False] * len(listed)
-        asked = list(zip(setup.actions.values(actions), lasts, strict=True))
+        rows = actions.tolist()
+        asked = list(zip(setup.actions.values(rows), lasts, strict=True))
         replies = self.simulators.run("step", listed, asked)
         observations, masks, earned, flags = zip(*replies, strict=True)
         self._see(lanes, observations, masks)
@@ -138,7 +141,7 @@ class Collector:
         if setup.timeout_reward is not None:
             rewards += setup.timeout_reward * (steps["ended"] & ~steps["terminated"])
             steps["terminated"] = steps["ended"]
-        for lane, action in zip(listed, actions.tolist(), strict=True):
+        for lane, action in zip(listed, rows, strict=True):
             self._played[lane].append(action)
         self.returns[lanes] = steps["return"] = self.returns[lanes] + rewards
         self.lengths[lanes] = steps["length"] = self.lengths[lanes] + 1
@@ -149,7 +152,8 @@ class Collector:
             habits.longest = int(lengths.max(where=steps["ended"], initial=habits.longest))
             habits.endless = bool(lengths.max(where=~steps["ended"], initial=0) >= ENDLESS_STEPS)
         if self._advance:
-            self._commands[lanes] = self._advance(self._commands[lanes], rewards)
+            for lane, reward in zip(listed, rewards.tolist(), strict=True):
+                self._commands[lane] = self._advance(self._commands[lane], reward)
             self.inputs[COMMAND][:] = self._commands
         return steps | {"lane": lanes, "action": actions, "reward": rewards}
 

@@ -71,6 +71,7 @@ class Actions:
         low, high = (np.where(bounded, end, 0) for end in (self.low, self.high))
         self.scale = np.where(bounded, (high - low) / 2, 1)
         self.centre = np.where(bounded, (high + low) / 2, np.clip(0, self.low + 1, self.high - 1))
+        self._first = description["start"] if description["type"] == "Discrete" else None
         self._part_index = np.arange(self.parts)
 
     def same_as(self, other: "Actions") -> bool:
@@ -78,8 +79,11 @@ class Actions:
         names = ("counts", "levels", "low", "high")
         return all(np.array_equal(getattr(self, name), getattr(other, name)) for name in names)
 
-    def values(self, rows: np.ndarray, plain: bool = False) -> list[Any]:
+    def values(self, rows: Any, plain: bool = False) -> list[Any]:
         """The actions that the environment takes or, if `plain`, the same for JSON."""
+        if self._first is not None:  # the usual case, at every step and every query
+            return [self._first + int(choice) for (choice,) in rows]
+        rows = np.asarray(rows)
         if self.parts:
             chosen = self.levels[self._part_index, rows[:, : self.parts].astype(int)]
         if self.continuous:

@@ -38,6 +38,8 @@ def standard_error(values: np.ndarray) -> float:
 
 
 def is_better(scores: np.ndarray, others: np.ndarray) -> bool:
-    """Whether `scores` lead by more than their noise. The two are paired, as far as both go."""
+    """Whether `scores` lead, with 90% confidence. The two are paired, as far as both go."""
+    from scipy.special import stdtrit
+
     leads = scores[: len(others)] - others[: len(scores)]
-    return len(leads) > 1 and leads.mean() > standard_error(leads)
+    return len(leads) > 1 and leads.mean() > stdtrit(len(leads) - 1, 0.9) * standard_error(leads)

@@ -18,22 +18,24 @@ SAMPLED_PIXELS = 2**16
 
 
 class Quantities(nn.Module):
-    """The vector's amounts, standardised."""
+    """The vector's amounts."""
 
-    def __init__(self, observations: Observations, cohort: Cohort) -> None:
+    def __init__(self, observations: Observations, standardise: bool, cohort: Cohort) -> None:
         super().__init__()
         self.width = len(observations.quantities)
         self.columns = torch.tensor(observations.quantities) if len(observations.discrete) else None
-        self.normaliser = Normaliser(self.width, cohort)
+        self.normaliser = Normaliser(self.width, cohort) if standardise else None
 
     def _amounts(self, batch: Batch) -> Tensor:
         return batch[VECTOR] if self.columns is None else batch[VECTOR][..., self.columns]
 
     def observe(self, batch: Batch) -> None:
-        self.normaliser.observe(self._amounts(batch))
+        if self.normaliser:
+            self.normaliser.observe(self._amounts(batch))
 
     def forward(self, batch: Batch) -> Tensor:
-        return self.normaliser(self._amounts(batch))
+        amounts, normaliser = self._amounts(batch), self.normaliser
+        return normaliser(amounts) if normaliser else amounts
 
 
 class ConvolutionPlan(NamedTuple):
@@ -144,13 +146,14 @@ class Encoder(nn.Module):
         extra: int = 0,
         lookup_gain: float = 1,
         cohort: Cohort = (),
+        standardise: bool = True,
     ) -> None:
         super().__init__()
         parts: list[Image | Quantities] = [
             Image(name, shape, rng, cohort) for name, shape in observations.images.items()
         ]
         if len(observations.quantities):
-            parts.append(Quantities(observations, cohort))
+            parts.append(Quantities(observations, standardise, cohort))
         self._parts, self.parts = parts, nn.ModuleList(parts)
         inputs = sum(part.width for part in parts) + extra
         self.linear = Linear(inputs, width, rng, cohort) if inputs else None

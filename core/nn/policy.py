@@ -1,6 +1,5 @@
 """A policy, and the distribution over actions that it gives."""
 
-import math
 from abc import ABC, abstractmethod
 from functools import cached_property
 
@@ -106,21 +105,6 @@ class Distribution:
         """`noise` is uniform in [0, 1) for a discrete part, and standard normal for a number."""
         return _joined([h.sample(x) for h, x in zip(self._heads, self.split(noise), strict=True)])
 
-    def choose(self, noise: np.ndarray, greedy: np.ndarray) -> np.ndarray:
-        """A row each: the likeliest where `greedy`, and otherwise drawn."""
-        likeliest = np.count_nonzero(greedy)
-        if likeliest == len(greedy):
-            return self.mode().numpy()
-        drawn = self.sample(torch.from_numpy(noise)).numpy()
-        if likeliest:
-            return np.where(greedy.reshape(*noise.shape[:-1], 1), self.mode().numpy(), drawn)
-        return drawn
-
-    def finite(self) -> bool:
-        discrete, continuous = self.discrete, self.continuous
-        total = discrete.probabilities.numpy().sum() if discrete else 0
-        return math.isfinite(total + (continuous.mean.numpy().sum() if continuous else 0))
-
     def log_probability(self, rows: Tensor) -> Tensor:
         terms = [h.log_probability(x) for h, x in zip(self._heads, self.split(rows), strict=True)]
         return sum(terms[1:], terms[0])
@@ -174,12 +158,19 @@ class Policy(nn.Module, ABC):
         return Distribution(discrete, continuous)
 
     def act(self, inputs: Arrays, noise: np.ndarray, greedy: np.ndarray) -> np.ndarray:
-        """An action for each lane. A cohort's members have equal shares of the lanes, in order."""
+        """An action for each lane: drawn, or the likeliest where `greedy`.
+
+        A cohort's members have equal shares of the lanes, in order.
+        """
         if self.cohort:
             inputs = {k: x.reshape(*self.cohort, -1, *x.shape[1:]) for k, x in inputs.items()}
             noise = noise.reshape(*self.cohort, -1, self.actions.size)
         with torch.inference_mode():
-            return self(tensors(inputs)).choose(noise, greedy).reshape(len(greedy), -1)
+            distribution = self(tensors(inputs))
+            actions = distribution.sample(torch.from_numpy(noise)).numpy().reshape(len(greedy), -1)
+            if np.count_nonzero(greedy):
+                actions[greedy] = distribution.mode().numpy().reshape(actions.shape)[greedy]
+        return actions
 
 
 class RandomPolicy(Policy):

@@ -1,5 +1,6 @@
 """A behaviour function with what it was measured to do."""
 
+from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
 
@@ -30,14 +31,11 @@ class UdrlAgent(CommandedAgent):
         scales = facts["return_scale"], facts["horizon_scale"]
         return GatedPolicy(observations, actions, facts["gate_size"], hidden, scales, rng)
 
-    def advance(self, commands: np.ndarray, rewards: np.ndarray) -> np.ndarray:
-        remaining = np.empty_like(commands)
+    def advance(self, command: Sequence[float], reward: float) -> tuple[float, float]:
+        (owed, horizon), cap = command, self.facts["return_cap"]
         # An agent that was paid only at the end of its episodes has never seen its return run down.
-        remaining[:, 0] = commands[:, 0] - (0 if self.facts["delayed_reward"] else rewards)
-        remaining[:, 1] = np.maximum(commands[:, 1] - 1, 1)
-        if (cap := self.facts["return_cap"]) is not None:
-            remaining[:, 0] = np.minimum(remaining[:, 0], cap)
-        return remaining
+        owed -= 0 if self.facts["delayed_reward"] else reward
+        return owed if cap is None else min(owed, cap), max(horizon - 1, 1.0)
 
     @property
     def best_command(self) -> list[float]:

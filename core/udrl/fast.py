@@ -47,6 +47,10 @@ OVERSHOOT_SMOOTHING, LOWER_STD = 0.3, 0.5
 """An agent that is sure of itself gets no hint of how to earn less, until it is blurred."""
 CURIOUS_UNTIL, IMITATE_UNTIL = 0.5, 0.15
 """Shares of the budget."""
+RESCUE_RAMP = (0, 0.25), (0.1, 1)
+"""Shares of the budget, and of its penalty that a rescue then costs."""
+IMITATION_EFFORT = 8
+"""Another agent's answers have no noise in them, so they bear so many times more updates."""
 
 
 class Fast(Learner):
@@ -154,7 +158,7 @@ class Fast(Learner):
         self.labelled = batch | self._targets(acted, labels, progress)
         self.labelled |= self.critic.targets(hindsight, labels[TOP])
         size = min(settings.batch_size, len(z))
-        updates = ceil(settings.replay_ratio * len(z) / size)
+        updates = ceil(settings.replay_ratio * (IMITATION_EFFORT if model else 1) * len(z) / size)
         passes = [self.rng.permutation(len(z)) for _ in range(ceil(updates * size / len(z)))]
         self.minibatches = torch.tensor(np.concatenate(passes)[: updates * size]).view(-1, size)
 
@@ -169,14 +173,16 @@ class Fast(Learner):
         guess = abs(gains).mean() * collector.setup.longest
         size = self.commands.scales()[0] if self.commands.known else guess
         penalty = settings.rescue_penalty * size
+        # Charged in full from the start, rescues would frighten the agent off the way on.
         if self.novelty.countable:
-            # Charged in full from the start, rescues would frighten curiosity off the way on.
             penalty *= min(progress / CURIOUS_UNTIL, 1) ** 2
+        else:  # but not a restart, which could then pay
+            penalty *= np.where(steps["terminated"], 1, np.interp(progress, *RESCUE_RAMP))
         following = self._with_context(tensors(collector.inputs), collector.lengths)
         return self.critic.review(batch, following, steps, gains, penalty * steps["rescued"])
 
     def _with_context(self, batch: Batch, lengths: np.ndarray) -> Batch:
-        """For the critic. At the top command it is all 0, as it was before any other was practised."""
+        """For the critic. At the top command it is all 0, as it is from the start."""
         shares = (lengths[:, None] / self.collector.setup.longest).clip(max=1)
         elapsed = torch.tensor(2 * shares).float()
         parts = [self.policy.command_features(batch), elapsed, torch.ones_like(elapsed)]
@@ -262,11 +268,14 @@ class Fast(Learner):
 
     def inherit(self, parent: Trained) -> None:
         assert isinstance(parent.agent, UdrlAgent)
+        facts, same_task = parent.agent.facts, parent.agent.task == self.collector.setup.task
         self.commands.first = parent.agent.best_command
+        if same_task:  # or returns that are all perfect would pass for all the worst
+            self.commands.worst = facts.get("random_return", facts["calibrated_range"][0])
         if parent.experience:
             self.policy.load_state_dict(parent.agent.policy.state_dict())
             self.critic.load_state_dict(unpack(parent.experience))
-            if parent.agent.task != self.collector.setup.task:  # its returns may be other ones
+            if not same_task:  # its returns may be other ones
                 self.policy.stop_obeying()
         else:
             self.model = parent.agent

@@ -130,7 +130,7 @@ class GatedPolicy(Policy):
         rng: np.random.Generator,
     ) -> None:
         super().__init__(actions)
-        self.state = Encoder(observations, gate_size, rng)
+        self.state = Encoder(observations, gate_size, rng, standardise=False)
         self.command, self.scales = Linear(2, gate_size, rng), torch.tensor(command_scales)
         widths = [gate_size, *hidden_sizes, actions.width]
         self.layers = nn.ModuleList(Linear(*sides, rng) for sides in pairwise(widths))

@@ -133,7 +133,8 @@ class UdrlTrainer(Trainer):
             return self._check_if_due() if learner.learned else None
         if not self.evaluation.done:
             policy = RandomPolicy(self.agent.actions) if stage == "baseline" else self.agent.policy
-            room, longest = self.ceiling - self.spent, self.step_limit
+            room = self.ceiling - self.spent
+            longest = self.plain.longest if stage == "baseline" else self.step_limit
             if stage == "score" and not self.evaluation.episodes[0]:
                 room = max(room, longest)  # however small the budget, an agent needs its figure
             self.evaluation.step(policy, room, longest)
@@ -199,7 +200,7 @@ class UdrlTrainer(Trainer):
         if "baseline" not in played and (self.ladder or learner.wants_baseline(self._learned)):
             starts = self._starts([[0.0, 1.0]] * BASELINE_EPISODES)
             room = min(
-                max(BASELINE_SHARE * total, FEWEST_BASELINE_STEPS) + self.step_limit,
+                max(BASELINE_SHARE * total, FEWEST_BASELINE_STEPS) + self.plain.longest,
                 total - self.spent - self.step_limit,
             )
             starts = [start._replace(greedy=False) for start in starts]
@@ -218,6 +219,7 @@ class UdrlTrainer(Trainer):
             lap = [each for command in lower[::-2] for each in (top, command)] or [top]
             starts = self._starts(calibration.laps(lap, allowance / 8, 1 if lower else 4))
             pairs = [start._replace(greedy=way) for start in starts for way in (False, True)]
+            pairs *= not self.target_reached  # it was confirmed for one way of acting
             self._play("choose", pairs, self.spent + room * (0.3 if lower else 0.5))
         elif "calibrate" not in played:
             ways = [calibration.served(played["choose"][way::2], top) for way in (0, 1)]
@@ -244,6 +246,8 @@ class UdrlTrainer(Trainer):
         commands = np.vstack([metrics.least, metrics.most, self.ladder])
         trained_range = [commands.min(0).tolist(), commands.max(0).tolist()]
         facts = self.agent.facts | measured | {"trained_range": trained_range}
+        if len(random := self._returns("baseline")):
+            facts["random_return"] = float(random.mean())
         agent = replace(self.agent, facts=facts, greedy=self.greedy)
         trained = Trained(agent, pack(self.learner.experience()))
         unprotected = self.probe.failures + int(self.evaluation.failures[0])
@@ -259,7 +263,7 @@ class UdrlTrainer(Trainer):
             "evaluation_failures": unprotected if counted else None,
         }
         missed = None if self.target_reached else target
-        warnings = calibration.warnings(self._returns("score"), self._returns("baseline"), missed)
+        warnings = calibration.warnings(self._returns("score"), random, missed)
         if counted and not (metrics.failures or unprotected or metrics.reported):
             warnings += unseen_key(self.params.failure)
         warnings += constant_trigger("params.teacher", metrics.all_rescues / metrics.steps)

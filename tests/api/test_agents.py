@@ -86,7 +86,7 @@ def test_a_mask_is_honoured_and_a_bad_one_is_named(reins):
 
 
 def test_an_agent_acts_as_it_was_measured_unless_told_otherwise(reins):
-    agent = f"agents/{reins.run(udrl('Panel-v0'))['result']['agent_id']}"
+    agent = f"agents/{reins.run(udrl('Panel-v0', 20_000))['result']['agent_id']}"
     assert reins.get(agent)["greedy"]
 
     def answers(**way):

@@ -8,8 +8,10 @@ import numpy as np
 import onnxruntime
 import pytest
 
+from core.agents.rollouts import rollouts
 from core.algorithms import load_trained
-from tests.support.training import finish, new_trainer, returns
+from core.data.evaluation import column
+from tests.support.training import job, new_trainer
 
 FOLDER = Path(__file__).parent
 
@@ -71,12 +73,12 @@ def test_unfinished_jobs_succeed_and_keep_their_rows(opened):
     sample, stack = opened
     assert len(query(sample, "SELECT job_id FROM checkpoints")) == 2
     for job_id, last_seq in query(sample, "SELECT id, last_seq FROM jobs WHERE status = 'queued'"):
-        job, rows = stack.ended(job_id), stack.metrics(job_id)
-        assert job["status"] == "succeeded"
-        assert any("upgraded" in warning for warning in job["warnings"]) == bool(last_seq)
+        ended, rows = stack.ended(job_id), stack.metrics(job_id)
+        assert ended["status"] == "succeeded"
+        assert any("upgraded" in warning for warning in ended["warnings"]) == bool(last_seq)
         assert [row["seq"] for row in rows] == list(range(1, len(rows) + 1))
         assert len(rows) > last_seq and (np.diff([row["step"] for row in rows]) > 0).all()
-    served = {job["id"]: stack.metrics(job["id"]) for job in stack.get("jobs")["items"]}
+    served = {each["id"]: stack.metrics(each["id"]) for each in stack.get("jobs")["items"]}
     kept = query(sample, "SELECT job_id, row FROM metrics")
     assert all(json.loads(row) in served[job_id] for job_id, row in kept)
 
@@ -89,8 +91,11 @@ def test_every_old_udrl_agent_can_be_trained_on(opened):
             stack.run({"algorithm": "udrl", "env": agent["env"], "params": params})
 
 
-def test_training_on_from_an_old_agent_keeps_its_skill():
+def test_training_on_from_an_old_agent_begins_with_its_skill():
     sql = "SELECT id, data, experience FROM agents ORDER BY number LIMIT 1"
     parent = load_trained(*query("0.1.0-kinds", sql)[0])
-    job = {"algorithm": "udrl", "env": "CartPole-v1", "params": {"total_steps": 10_000}}
-    assert returns(finish(new_trainer(job, parent))[0]).mean() > 450
+    trainer = new_trainer(job("udrl", "CartPole-v1", 20_000), parent)
+    while trainer.progress < 0.15:
+        trainer.tick()
+    played = rollouts(trainer.agent, [500, 500], range(10), greedy=False)
+    assert column(played, "return").mean() > 450

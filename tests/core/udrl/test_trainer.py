@@ -84,5 +84,4 @@ def test_a_delayed_command_keeps_its_return(prepare):
 
 def test_the_remaining_return_is_capped(prepare):
     agent = UdrlTrainer(prepare(preset="classic", return_cap=10)).agent
-    left = agent.advance(np.array([[9.0, 5], [9, 1]]), np.array([-4, 2]))
-    assert left.tolist() == [[10, 4], [7, 1]]
+    assert [agent.advance([9, 5], -4), agent.advance([9, 1], 2)] == [(10, 4), (7, 1)]
