@@ -8,6 +8,7 @@ x-reins: &reins
     REINS_BROKER_URL: redis://redis:6379/0
     REINS_TOKEN: ${REINS_TOKEN:-}
     REINS_ENV_MODULES: ${REINS_ENV_MODULES:-}
+    REINS_TRUSTED_ENVS: ${REINS_TRUSTED_ENVS:-}
   init: true
 
 x-after-migration: &after-migration

@@ -90,7 +90,7 @@ def to_onnx(agent: Agent) -> bytes:
     for given in model.graph.input:
         if given.name in defaults:
             _make_optional(model.graph, given, defaults[given.name])
-    about = {**agent.summary(), "action_levels": _levels(agent)}
+    about = {**agent.summary(), "noise_size": actions.size, "action_levels": _levels(agent)}
     helper.set_model_props(model, {key: dumps(value) for key, value in about.items()})
     return model.SerializeToString()
 

@@ -98,9 +98,15 @@ class Processes(Simulators):
                 self._children[core] = Child(self.setup)
             self._children[core].send(calls[core])
         replies: dict[int, Any] = {}
+        errors = []
         for core, call in calls.items():
-            found = self._children[core].receive() if core else super().run(*call)
-            replies.update(zip(shares[core], found, strict=True))
+            try:
+                found = self._children[core].receive() if core else super().run(*call)
+                replies.update(zip(shares[core], found, strict=True))
+            except ReinsError as error:  # raised last, so that no reply is left for the next call
+                errors.append(error)
+        if errors:
+            raise errors[0]
         return [replies[place] for place in range(len(lanes))]
 
     def close(self) -> None:

@@ -104,7 +104,7 @@ class Actions:
 
     def mask(self, given: Any) -> np.ndarray:
         """A mask as flags, with its parts end to end. Raises ValueError."""
-        flags = np.concatenate(given, axis=None) if isinstance(given, tuple) else np.ravel(given)
+        flags = _end_to_end(given)
         if not self.mask_size:
             raise ValueError("the actions have no discrete choices to mask; leave it out")
         if len(flags) != self.mask_size or ((flags != 0) & (flags != 1)).any():
@@ -113,6 +113,13 @@ class Actions:
         if not np.logical_or.reduceat(flags, counts.cumsum() - counts).all():
             raise ValueError("it allows no action; allow at least one choice of each part")
         return flags.astype(bool)
+
+
+def _end_to_end(mask: Any) -> np.ndarray:
+    parts = [mask[key] for key in sorted(mask)] if isinstance(mask, dict) else mask
+    if isinstance(parts, list | tuple) and not all(map(np.isscalar, parts)):
+        return np.concatenate([_end_to_end(part) for part in parts])
+    return np.ravel(parts)
 
 
 def _bounds(box: Description) -> list[Any]:

@@ -92,8 +92,7 @@ class Fast(Learner):
             command = model.best_command if model else command
             starts[lane] = Start(int(self.rng.integers(SEEDS)), command, False, intervention)
         collector.start(starts)
-        collector.inputs[TOP] = ~self.lower[:, None]
-        collector.inputs[LEAST_STD] = self.lower[:, None] * np.float32(LOWER_STD * (1 - progress))
+        self._flag_lanes(progress)
         steps = collector.step(model.policy if model else self.policy)
         steps["lower"] = self.lower.copy()
         # An episode that a teacher restarted says nothing of what a whole one earns.
@@ -104,6 +103,12 @@ class Fast(Learner):
             commands.note(collector.starts[lane].command, *outcome, self.lower[lane])
         self.recording.add(steps)
         return steps
+
+    def _flag_lanes(self, progress: float) -> None:
+        """Inputs that the policy has only in training."""
+        lower = self.lower[:, None]
+        least_std = lower * np.float32(LOWER_STD * (1 - progress))
+        self.collector.inputs |= {TOP: ~lower, LEAST_STD: least_std}
 
     @property
     def fewest_steps(self) -> int:
@@ -133,7 +138,8 @@ class Fast(Learner):
     def _label(self, steps: Arrays, progress: float) -> None:
         """Give each of a round's steps its targets, and share them out among the updates."""
         settings, policy, model = self.settings, self.policy, self._imitated(progress)
-        batch = tensors({name: steps[name] for name in (*self.collector.seen, TOP, LEAST_STD)})
+        self._flag_lanes(progress)
+        batch = tensors({name: steps[name] for name in self.collector.seen})
         acted = (model.policy if model else policy).in_chunks(batch)
         for network in (policy.best, policy.lower, self.critic.network):
             network.encoder.observe(batch)

@@ -13,7 +13,6 @@ both = pytest.mark.parametrize("algorithm", ["udrl", "cisr"])
 @pytest.mark.parametrize(
     ("env", "steps", "enough"),
     [
-        ("Pour-v0", 60_000, 19),
         ("Panel-v0", 30_000, 18),
         ("Wide-v0", 8_000, 18),
         ("Picture-v0", 8_000, 18),

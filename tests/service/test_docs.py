@@ -78,14 +78,22 @@ def test_the_readme_leads_to_an_agent_that_obeys_and_the_other_pages_use_it(stac
         earned = [play(stack, agent_id, {"desired_return": asked}, seed) for seed in range(3)]
         assert np.mean(earned) == pytest.approx(asked, rel=0.15)
 
+    def in_range(desired_return, desired_horizon):
+        command = {"desired_return": desired_return, "desired_horizon": desired_horizon}
+        return stack.post(f"agents/{agent_id}/rollouts", {"command": command, "episodes": 1})["in_range"]
+
+    assert in_range(250, 250) and not any(map(in_range, (900, 250, -50), (500, 20, 100)))
+    assert job["warnings"] == []
+
     assert float(reader.python(blocks("docs/api.md", "python")[0])) > 50
     reader.run(blocks("docs/export.md", "sh")[0])
-    assert re.match(r"[01] \[", reader.python(blocks("docs/export.md", "python")[0]))
+    assert float(reader.python(blocks("docs/export.md", "python")[0])) > 400
 
 
 def test_the_guide_trains_an_outside_environment_with_both_algorithms(stack):
     reader = Reader(stack)
-    safe, commanded = blocks("docs/environments.md", "sh")
+    check, safe, commanded = blocks("docs/environments.md", "sh")
+    assert "Reins can train on it" in reader.run(check)
     reader.run(safe)
     alone, taught = stack.get("jobs", limit=1)["items"][0]["result"]["teachers"]
     assert alone["training_failures"]["mean"] > 0

@@ -71,14 +71,19 @@ def test_cartpole_is_learned_without_a_fall_from_triggers_alone():
     assert returns(outcome, episodes=4).mean() > 400
 
 
-def test_continuous_actions_are_learned():
+def test_a_continuous_amount_is_learned_closely():
+    _, outcome = train("Pour-v0", students=1, units=1, steps_per_unit=70_000, test_episodes=16)
+    assert outcome.result["teachers"][0]["average_return"]["mean"] >= 19
+
+
+def test_binned_actions_are_learned():
     _, outcome = train(
         "Pendulum-v1",
         students=1,
         units=1,
         steps_per_unit=60_000,
         test_episodes=16,
-        student={"discount": 0.9, "learning_rate": 3e-3},
+        student={"discount": 0.9, "learning_rate": 3e-3, "action_bins": 11},
     )
     [row] = outcome.result["teachers"]
     assert row["average_return"]["mean"] > -600  # a random policy gets about -1200

@@ -24,16 +24,11 @@ def test_classic_learns_the_toy_task(train, segments):
     assert (answers.log_probability(table[:, 3:]).exp() > 0.9).all()
 
 
-def test_cartpole_is_balanced_and_obeys(train):
-    outcome, _ = train(total_steps=250_000)
-    assert returns(outcome).mean() >= 475
-    for desired in (100, 250):
-        assert returns(outcome, desired).mean() == pytest.approx(desired, rel=0.15)
-    agent = outcome.agents[0].agent
-    asked = np.array([[250, 250], [900, 500], [250, 20], [-50, 100]])
-    assert agent.seen_to_do(asked).tolist() == [True, False, False, False]
-    assert [agent.trained_on(*command) for command in asked[:2]] == [True, False]
-    assert outcome.warnings == []
+def test_a_continuous_amount_is_commanded(train):
+    outcome, _ = train("Pour-v0", total_steps=100_000)
+    assert returns(outcome).mean() >= 19 and outcome.warnings == []
+    for desired in (5, 12):
+        assert returns(outcome, desired).mean() == pytest.approx(desired, abs=1.5)
 
 
 def test_a_target_stops_the_job_and_no_obedience_is_claimed(train):
