@@ -10,7 +10,7 @@ import psutil
 from benchmarks.service import running, seconds
 from tests.support.servers import family, until
 
-SEEDS = (301, 302, 303)
+SEEDS = (401, 402, 403)
 TASKS = {"REINS_ENV_MODULES": "tests.support.tasks", "PYTHONPATH": str(Path.cwd())}
 
 

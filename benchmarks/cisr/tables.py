@@ -35,7 +35,9 @@ if __name__ == "__main__":
     runs = {}
     for env, teachers in TEACHERS.items():
         for preset in ("fast", "classic"):
-            done = runs[env, preset] = run(job(env, teachers=teachers, student={"preset": preset}))
+            # A search with classic students would take longer than all the rest together.
+            asked = [each for each in teachers if (each, preset) != ("optimized", "classic")]
+            done = runs[env, preset] = run(job(env, teachers=asked, student={"preset": preset}))
             print(f"\n{env}, {preset}: {done.seconds:.0f} s")
             line("Teacher", "Success", "Worst student", "Training failures", "Return", "Rule")
             for row in done.result["teachers"]:

@@ -36,8 +36,11 @@ LARGEST_ADVANTAGE = 3.0
 """In standard deviations, so that one rare event cannot be all that a round teaches."""
 CRITIC_SPEED = 2.0
 """The critic's learning rate as a multiple of the policy's, whose changes it has to follow."""
-MEAN_SPEED, STD_SPEED = 2 / 3, 0.5
-"""How far a continuous action's mean follows `ambition`, and its log noise a round's evidence."""
+MEAN_SPEED = 0.5
+"""How far a continuous action's mean follows `ambition`."""
+STD_SPEED, STD_ROUNDS = 0.5, 100
+"""How far its log noise follows a round's evidence, in a job of up to so many rounds. A longer
+job follows more slowly, or it would stop exploring with most of its budget left."""
 GATE_WEIGHT = 0.3
 """In the loss, of telling the top command's steps from the others'."""
 GATE_LEAN = torch.tensor(3.0)
@@ -218,7 +221,9 @@ class Fast(Learner):
             targets["mean"] = continuous.mean.lerp(taken[-1], MEAN_SPEED * step)
             # More noise where large draws did well, and less where they did badly.
             evidence = z * (continuous.noise(taken[-1]).square() - 1)
-            self.policy.log_std.add_(STD_SPEED * evidence[labels[TOP]].mean(0))
+            rounds = self.settings.total_steps / self.settings.steps_per_round
+            speed = STD_SPEED * min(STD_ROUNDS / rounds, 1)
+            self.policy.log_std.add_(speed * evidence[labels[TOP]].mean(0))
         return targets
 
     def _loss(self, batch: Batch) -> Tensor:

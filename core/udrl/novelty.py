@@ -15,7 +15,7 @@ class Novelty(Stateful):
     """A state's distance from the mean state, in standard deviations.
 
     For a discrete value that goes as 1/√visits. For positions and speeds, it pays for going far
-    and fast. Images do not count.
+    and fast. It cannot tell images apart, and what comes beside one says too little of the state.
     """
 
     KEPT = ("normaliser", "visits")
@@ -29,6 +29,8 @@ class Novelty(Stateful):
     def bonus(self, steps: Arrays) -> np.ndarray:
         """For the state that each step reached, about as large as the steps' rewards."""
         observations, squares = self.observations, np.zeros(len(steps["lane"]))
+        if observations.images:
+            return squares
         if len(observations.quantities):
             amounts = torch.from_numpy(steps[VECTOR][:, observations.quantities])
             self.normaliser.observe(amounts)

@@ -80,7 +80,9 @@ def test_the_readme_leads_to_an_agent_that_obeys_and_the_other_pages_use_it(stac
 
     def in_range(desired_return, desired_horizon):
         command = {"desired_return": desired_return, "desired_horizon": desired_horizon}
-        return stack.post(f"agents/{agent_id}/rollouts", {"command": command, "episodes": 1})["in_range"]
+        return stack.post(f"agents/{agent_id}/rollouts", {"command": command, "episodes": 1})[
+            "in_range"
+        ]
 
     assert in_range(250, 250) and not any(map(in_range, (900, 250, -50), (500, 20, 100)))
     assert job["warnings"] == []
