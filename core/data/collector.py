@@ -1,5 +1,6 @@
 """The one collector: episodes in lanes side by side, so that one forward pass serves them all."""
 
+import math
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import Any, NamedTuple
@@ -33,6 +34,8 @@ class Start(NamedTuple):
     greedy: bool = False
     intervention: int = 0
     """An index into the setup's."""
+    cut: int | None = None
+    """Ends it early, in place of the setup's."""
 
 
 def noise_from(uniforms: np.ndarray, parts: int) -> np.ndarray:
@@ -64,7 +67,7 @@ class Collector:
             self.inputs[COMMAND] = np.ones((lanes, 2), np.float32)
         self.masked = False
         """Whether the environment has ever given a mask."""
-        self.starts = [Start(0)] * lanes
+        self.starts, self._fresh = [Start(0)] * lanes, True
         self.playing, self._greedy = np.zeros((2, lanes), bool)
         self.lengths, self.failures = np.zeros((2, lanes), int)
         self.returns = np.zeros(lanes)
@@ -82,6 +85,17 @@ class Collector:
     def seen(self) -> Arrays:
         """The `inputs`, less the masks of an environment that gives none."""
         return {name: rows for name, rows in self.inputs.items() if name != MASK or self.masked}
+
+    def staggered(self, starts: dict[int, Start], share: int) -> dict[int, Start]:
+        """For learners, each with a `share` of the lanes: long first episodes end in turn.
+
+        In step with each other, the lanes would show the learner one season at a time.
+        """
+        setup, first, self._fresh = self.setup, self._fresh, self._fresh and not starts
+        if not first or setup.longest <= GIVEN_LIMIT or setup.timeout_reward is not None:
+            return starts
+        cuts = {lane: setup.longest * (lane % share) // share or None for lane in starts}
+        return {lane: start._replace(cut=cuts[lane]) for lane, start in starts.items()}
 
     def start(self, starts: dict[int, Start]) -> None:
         """Begin an episode in each of these lanes."""
@@ -129,7 +143,8 @@ class Collector:
 
     def _play(self, lanes: np.ndarray, actions: np.ndarray, cut: int | None = None) -> Arrays:
         setup, listed = self.setup, lanes.tolist()
-        lasts = (self.lengths[lanes] + 1 >= cut).tolist() if cut else [False] * len(listed)
+        cuts = [self.starts[lane].cut or cut or math.inf for lane in listed]
+        lasts = (self.lengths[lanes] + 1 >= cuts).tolist()
         rows = actions.tolist()
         asked = list(zip(setup.actions.values(rows), lasts, strict=True))
         replies = self.simulators.run("step", listed, asked)
@@ -176,10 +191,10 @@ class Collector:
             lane: [self.starts[lane], np.array(self._played[lane], np.float32)]
             for lane in np.flatnonzero(self.playing).tolist()
         }
-        return {"episodes": episodes, "masked": self.masked}
+        return {"episodes": episodes, "masked": self.masked, "fresh": self._fresh}
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
-        self.masked = state["masked"]
+        self.masked, self._fresh = state["masked"], state["fresh"]
         starts = {lane: Start(*start) for lane, (start, _) in state["episodes"].items()}
         played = {lane: actions for lane, (_, actions) in state["episodes"].items()}
         self.start(starts)

@@ -94,16 +94,15 @@ class Fast(Learner):
             command = commands.lower(self.rng) if lower else commands.near_top(self.rng)
             command = model.best_command if model else command
             starts[lane] = Start(int(self.rng.integers(SEEDS)), command, False, intervention)
-        collector.start(starts)
+        collector.start(collector.staggered(starts, collector.lanes))
         self._flag_lanes(progress)
         steps = collector.step(model.policy if model else self.policy)
         steps["lower"] = self.lower.copy()
-        # An episode that a teacher restarted says nothing of what a whole one earns.
-        for lane in (
-            (steps["ended"] & ~(steps["rescued"] & steps["terminated"])).nonzero()[0].tolist()
-        ):
-            outcome = float(steps["return"][lane]), int(steps["length"][lane])
-            commands.note(collector.starts[lane].command, *outcome, self.lower[lane])
+        for lane in steps["ended"].nonzero()[0].tolist():
+            start, restarted = collector.starts[lane], steps["rescued"] & steps["terminated"]
+            if not (start.cut or restarted[lane]):  # those say nothing of what a whole one earns
+                outcome = float(steps["return"][lane]), int(steps["length"][lane])
+                commands.note(start.command, *outcome, self.lower[lane])
         self.recording.add(steps)
         return steps
 

@@ -41,7 +41,10 @@ class Metrics(Stateful):
         self.least = np.minimum(self.least, steps[COMMAND].min(0))
         self.most = np.maximum(self.most, steps[COMMAND].max(0))
         for row in steps["ended"].nonzero()[0]:
-            command, earned = starts[steps["lane"][row]].command, float(steps["return"][row])
+            start, earned = starts[steps["lane"][row]], float(steps["return"][row])
+            command = start.command
+            if start.cut:
+                continue
             if steps["lower"][row]:
                 self.misses.append(abs(command[0] - earned))
             else:

@@ -71,7 +71,8 @@ class SampledWorld(World):
 
     def _start(self, lanes: list[int]) -> None:
         picks = {lane: int(self.picks[lane // self.lanes]) for lane in lanes}
-        self.collector.start({i: Start(self._seed(), intervention=picks[i]) for i in lanes})
+        starts = {lane: Start(self._seed(), intervention=picks[lane]) for lane in lanes}
+        self.collector.start(self.collector.staggered(starts, self.lanes))
 
     def _seed(self) -> int:
         return int(self.rng.integers(SEEDS))

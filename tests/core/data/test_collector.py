@@ -70,6 +70,14 @@ def test_a_loaded_collector_goes_on_from_the_middle_of_its_episodes(env):
     np.testing.assert_equal(record(second, 70), record(first, 70))
 
 
+def test_long_episodes_are_put_out_of_step_once():
+    collector, starts = Collector(setup_of("Year-v0"), 4), dict.fromkeys(range(4), Start(0))
+    first, later = (collector.staggered(starts, share=2).values() for _ in range(2))
+    assert [start.cut for start in (*first, *later)] == [None, 17_520] * 2 + [None] * 4
+    collector.start({0: Start(0, cut=2)})
+    assert record(collector, 2)["ended"].tolist() == [False, True] + [False] * 6
+
+
 def test_images_are_recorded_as_bytes():
     camera = record(Collector(setup_of("Picture-v0"), 2), 3)["observation.camera"]
     assert (camera.dtype, camera.shape, camera.max()) == (np.uint8, (6, 12, 12, 3), 200)
