@@ -129,9 +129,9 @@ def write(by_seed: dict[str, dict[str, Json]]) -> None:
     results = {name: [runs[seed] for seed in sorted(runs)] for name, runs in by_seed.items()}
     names = {env: f"obey/{env}" for env in COMMANDS} | {env: f"score/{env}" for env in SCORED}
     names["LunarLander-v3, `delayed_reward`"] = "delayed"
+    names["LunarLander-v3, classic"] = "classic"
     tables = {
         "scores": scores(results, names),
-        "classic": scores(results, {"LunarLander-v3, classic": "classic"}),
         "race": race(results),
         "safety": safety(results),
     }

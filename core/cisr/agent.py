@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from core.agents.agent import Agent
 from core.envs.actions import Actions
@@ -32,13 +32,16 @@ class StudentPolicy(Policy):
     ) -> None:
         super().__init__(actions, cohort)
         self.network = Network(observations, [*hidden, actions.width], tanh, rng, cohort=cohort)
+        # In a table, it is all that states share: what carries a direction on to new ones.
+        is_table = observations.states and not hidden
+        self.bias = nn.Parameter(torch.zeros(*cohort, 1, actions.width)) if is_table else None
         self.register_buffer("offsets", torch.zeros(*cohort, observations.states, actions.width))
         self._first = int(observations.description.get("start", 0)) if observations.states else 0
         states = torch.arange(observations.states) + self._first
         self._every_state = {VECTOR: states.float()[:, None].expand(*cohort, -1, 1)}
 
     def outputs(self, batch: Batch) -> Tensor:
-        outputs = self.network(batch)
+        outputs = self.network(batch) if self.bias is None else self.network(batch) + self.bias
         if batch is self._every_state:
             return outputs + self.offsets
         if not self.offsets.shape[-2]:

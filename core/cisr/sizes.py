@@ -6,7 +6,7 @@ from functools import cached_property
 from core.cisr.params import CisrParams
 from core.envs.actions import Actions
 from core.envs.observations import Observations
-from core.nn.sizes import Footprint
+from core.nn.sizes import SCRATCH_BYTES, Footprint
 
 EPOCH_WORK = 2 * 10**9
 """The multiplications in one forward pass over a cohort's rollout: about half a second an epoch."""
@@ -55,4 +55,4 @@ class Sizes:
         )
         agents = len(params.teachers or ()) * footprint.weights
         records = params.units * (states + 10 * params.students)
-        return cohort * (each + lanes * history) + 16 * agents + 32 * records
+        return SCRATCH_BYTES + cohort * (each + lanes * history) + 16 * agents + 32 * records

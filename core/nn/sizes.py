@@ -10,6 +10,8 @@ from core.envs.actions import Actions
 from core.envs.observations import Observations
 from core.nn.encoders import convolutions
 
+SCRATCH_BYTES = 64 * 2**20
+"""What a job of any size leaves with the allocator."""
 ENVIRONMENT_BYTES = 300_000
 """A Box2D world; most others take less."""
 

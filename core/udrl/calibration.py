@@ -10,7 +10,7 @@ from core.data.evaluation import Episode, column
 from core.jobs.statistics import standard_error
 
 RUNGS = 8
-MOST_LAPS = 200
+MOST_LAPS, HANDFUL = 200, 8
 CONFIRMING_EPISODES = (48, 112)
 CLEARLY, SURELY = 2.0, 3.0
 """Standard errors. A target is checked many times, so passing it by luck must be rarer."""
@@ -92,7 +92,8 @@ def reaches(returns: np.ndarray, target: float) -> bool | None:
 
 def warnings(best: np.ndarray, random: np.ndarray, missed_target: float | None) -> list[str]:
     found = []
-    error = math.hypot(*(standard_error(x) if len(x) > 1 else 0 for x in (best, random)))
+    # The spread of a handful of episodes would make any lead look like luck.
+    error = math.hypot(*(standard_error(x) for x in (best, random) if len(x) >= HANDFUL))
     if len(random) and best.mean() - random.mean() <= CLEARLY * error:
         found.append(
             f"The agent learned nothing that shows: its mean return is {best.mean():.4g}, and"

@@ -5,7 +5,7 @@ from core.data.habits import GIVEN_LIMIT
 from core.data.simulators import Setup
 from core.envs.actions import Actions
 from core.envs.observations import Observations
-from core.nn.sizes import Footprint
+from core.nn.sizes import SCRATCH_BYTES, Footprint
 from core.udrl.params import UdrlParams
 from core.udrl.presets import ClassicSettings, FastSettings, Settings
 
@@ -41,6 +41,6 @@ def memory_bytes(params: UdrlParams, observations: Observations, actions: Action
             f" limit is {MOST_WEIGHTS:,}; use fewer or narrower layers"
         )
     lanes = min(settings.episodes_per_round, MOST_LANES)
-    return footprint.memory_bytes(
+    return SCRATCH_BYTES + footprint.memory_bytes(
         min(steps, settings.total_steps), settings.batch_size, lanes, limit
     )

@@ -45,7 +45,8 @@ class Students(Stateful):
         hidden, cohort = settings.hidden, (count,)
         self.policy = StudentPolicy(observations, actions, hidden, rng, cohort)
         self.critic = Network(observations, [*hidden, 1], tanh, rng, cohort=cohort)
-        groups = self.policy.network.parameters(), [self.policy.log_std], self.critic.parameters()
+        weights = [each for each in self.policy.parameters() if each is not self.policy.log_std]
+        groups = weights, [self.policy.log_std], self.critic.parameters()
         self.optimiser = adam(*groups, epsilon=ADAM_EPSILON)
         self.rewards = Rewards(settings, count, observations)
         self.caution = Caution(lake, count) if lake and settings.caution else None
