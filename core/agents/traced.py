@@ -38,6 +38,6 @@ class Traced:
             with warnings.catch_warnings(action="ignore"):
                 module = _Answers(self._policy, list(names)).eval()
                 traced = torch.jit.trace(module, tuple(example.values()), check_trace=False)
-                self._graphs[names] = torch.jit.freeze(traced).forward
+                self._graphs[names] = traced.forward
         with torch.inference_mode():
             return self._graphs[names](*map(torch.from_numpy, inputs.values())).tolist()

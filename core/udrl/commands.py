@@ -19,7 +19,7 @@ from it. Time may be all that they need."""
 
 
 class Commands(Stateful):
-    KEPT = ("tops", "lowers", "baseline", "worst")
+    KEPT = ("tops", "lowers", "baseline", "worst", "exact")
 
     def __init__(self, longest: Callable[[], int]) -> None:
         self.longest = longest
@@ -32,6 +32,9 @@ class Commands(Stateful):
         self.baseline: float | None = None
         """What random actions earn."""
         self.worst: float | None = None
+        self.exact: list[float] | None = None
+        """A top command that was met exactly. It is held, or a few short episodes would shorten
+        the horizon, and the agent would obey that."""
 
     def note(self, command: Sequence[float], earned: float, length: int, lower: bool) -> None:
         row = [[command[0] if lower else earned, earned, length]]
@@ -52,6 +55,8 @@ class Commands(Stateful):
     @property
     def usual(self) -> float:
         """What doing its best earns. Any command above it only asks for that."""
+        if self.exact:
+            return self.exact[0]
         return float(self.tops[:RECENT, 1].mean()) if self.known else self.first[0]
 
     @property
@@ -84,6 +89,8 @@ class Commands(Stateful):
         """The highest return seen, in the time that the better half of recent episodes took."""
         if not self.known:
             return self.first
+        if self.exact and self.exact[0] >= self.highest:
+            return self.exact
         _, returns, lengths = self.tops[:RECENT].T
         better = np.sort(lengths[returns.argsort(kind="stable")[len(returns) // 2 :]])
         return [self.highest, float(better[len(better) // 2])]

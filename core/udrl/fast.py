@@ -264,7 +264,8 @@ class Fast(Learner):
         self.commands.baseline = mean_return
         if not self.policy.obeying:
             # A top command that is always met exactly is like any other, and needs no gate.
-            self.policy.start_obeying(self.commands.scales(), gated=not self.commands.perfect)
+            self.commands.exact = self.commands.top() if self.commands.perfect else None
+            self.policy.start_obeying(self.commands.scales(), gated=not self.commands.exact)
 
     def ladder(self, rungs: int) -> np.ndarray:
         if not self.commands.known:  # no episode has run its course: go by those under way
