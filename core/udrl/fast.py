@@ -228,7 +228,7 @@ class Fast(Learner):
     def _loss(self, batch: Batch) -> Tensor:
         """Cross-entropy for choices, and squared error in units of the noise for amounts."""
         policy, top, terms = self.policy, batch[TOP], []
-        if policy.obeying and policy.has_gate:
+        if policy.obeying:
             # The network that does its best learns from the top command's steps alone.
             best, lower, gate = policy.both(batch)
             errors = binary_cross_entropy_with_logits(gate, top.float(), pos_weight=GATE_LEAN)
@@ -263,9 +263,8 @@ class Fast(Learner):
         """It sets the range of commands, so from now on lower ones are practised."""
         self.commands.baseline = mean_return
         if not self.policy.obeying:
-            # A top command that is always met exactly is like any other, and needs no gate.
             self.commands.exact = self.commands.top() if self.commands.perfect else None
-            self.policy.start_obeying(self.commands.scales(), gated=not self.commands.exact)
+            self.policy.start_obeying(self.commands.scales())
 
     def ladder(self, rungs: int) -> np.ndarray:
         if not self.commands.known:  # no episode has run its course: go by those under way

@@ -49,7 +49,6 @@ class FastPolicy(Policy):
     """
 
     command_gains: Tensor
-    gated: Tensor
 
     def __init__(
         self,
@@ -63,20 +62,15 @@ class FastPolicy(Policy):
         widths = [*hidden_sizes, actions.width + 1]
         self.lower = fast_network(observations, widths, rng, COMMAND_FEATURES)
         self.register_buffer("command_gains", torch.zeros(2, COMMAND_FEATURES))
-        self.register_buffer("gated", torch.tensor(True))
-        self.obeying, self.has_gate = False, True
+        self.obeying = False
         self.register_load_state_dict_post_hook(FastPolicy._note_gains)
 
     def _note_gains(self, *_: object) -> None:
-        self.obeying, self.has_gate = bool(self.command_gains.any()), bool(self.gated)
+        self.obeying = bool(self.command_gains.any())
 
     @torch.no_grad()
-    def start_obeying(self, scales: np.ndarray, gated: bool) -> None:
-        """`scales` are the sizes of a large return and of a long horizon.
-
-        Unless `gated`, the second network takes over the top command too.
-        """
-        self.gated.fill_(gated)
+    def start_obeying(self, scales: np.ndarray) -> None:
+        """`scales` are the sizes of a large return and of a long horizon."""
         self.command_gains.copy_(torch.from_numpy(np.kron(MAGNIFICATIONS, np.diag(1 / scales))))
         self._note_gains()
         # It starts as a copy. Its further inputs and its further output come last, and are 0.
@@ -93,19 +87,14 @@ class FastPolicy(Policy):
     def command_features(self, batch: Batch) -> Tensor:
         return (batch[COMMAND] @ self.command_gains).tanh()
 
-    def _lower(self, batch: Batch) -> tuple[Tensor, ...]:
-        return self.lower(batch, self.command_features(batch)).tensor_split([-1], 1)
-
     def both(self, batch: Batch) -> tuple[Tensor, Tensor, Tensor]:
         """The outputs of each network, and the logit that it is the first one's turn."""
-        lower, gate = self._lower(batch)
+        lower, gate = self.lower(batch, self.command_features(batch)).tensor_split([-1], 1)
         return self.best(batch), lower, DECISIVENESS * gate
 
     def outputs(self, batch: Batch) -> Tensor:
         if not self.obeying:
             return self.best(batch)
-        if not self.has_gate:
-            return self._lower(batch)[0]
         best, lower, gate = self.both(batch)
         mixed = mixed_by(gate, best, lower)
         return torch.where(batch[TOP], best, mixed) if TOP in batch else mixed
