@@ -46,6 +46,8 @@ class Trainer(Stateful, ABC):
         torch.set_num_threads(1)
         self.probe, self.habits, self.begun = Probe(setup), setup.habits, False
         self._probing = self.probe.run()
+        self.finishing = False
+        """Set it to stop learning soon, and go on to measure the agent. It is not saved."""
 
     @abstractmethod
     def begin(self) -> None: ...

@@ -194,7 +194,7 @@ class UdrlTrainer(Trainer):
         if self.stage == "baseline" and played["baseline"] and not self.ladder:
             learner.know_baseline(float(self._returns("baseline").mean()))
         spent = self.learning_steps - self.spent < learner.fewest_steps or self._learned == 1
-        if not self.ladder and (spent or self.target_reached):
+        if not self.ladder and (spent or self.target_reached or self.finishing):
             self.ladder = calibration.tidy(learner.ladder(calibration.RUNGS))
             learner.collector.close()
         if "baseline" not in played and (self.ladder or learner.wants_baseline(self._learned)):

@@ -85,3 +85,12 @@ def test_a_delayed_command_keeps_its_return(prepare):
 def test_the_remaining_return_is_capped(prepare):
     agent = UdrlTrainer(prepare(preset="classic", return_cap=10)).agent
     assert [agent.advance([9, 5], -4), agent.advance([9, 1], 2)] == [(10, 4), (7, 1)]
+
+
+@pytest.mark.parametrize("preset", ["fast", "classic"])
+def test_a_job_told_to_finish_measures_the_agent_that_it_has(prepare, preset):
+    trainer = begun(UdrlTrainer(prepare(preset=preset, total_steps=10**6, batch_size=16, **TINY)))
+    trainer.finishing = True
+    outcome, rows = finish(trainer)
+    assert len(rows) == 1 and outcome.result["steps"] < 20_000
+    assert outcome.result["mean_return"] == outcome.agents[0].agent.facts["mean_return"] > 8
