@@ -46,7 +46,7 @@ def pack(state: dict[str, Any]) -> Snapshot:
                 name, is_array = str(len(tensors)), isinstance(value, np.ndarray)
                 tensors[name] = np.asarray(value).copy()
                 return {"array" if is_array else "tensor": name}
-            case dict():  # as pairs, since an optimiser's keys are numbers
+            case dict():  # as pairs, since keys may be numbers
                 return {"items": [[key, packed(item)] for key, item in value.items()]}
             case list() | tuple():
                 return [packed(item) for item in value]

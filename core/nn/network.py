@@ -1,13 +1,12 @@
-"""The network that every learner is made of, and the step that trains it."""
+"""The network that every learner is made of."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from itertools import pairwise
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
-from core.common.errors import DivergedError
 from core.envs.observations import Arrays, Observations
 from core.nn.encoders import Batch, Encoder
 from core.nn.layers import Cohort, Linear
@@ -55,30 +54,3 @@ def in_chunks(function: Callable[[Batch], Tensor], batch: Batch, axis: int = 0) 
     pieces = [column.chunk(-(-numbers // CHUNK_NUMBERS), axis) for column in batch.values()]
     batches = (dict(zip(batch, piece, strict=True)) for piece in zip(*pieces, strict=True))
     return torch.cat([function(each) for each in batches], axis)
-
-
-def adam(*groups: Iterable[Tensor], epsilon: float = 1e-8) -> torch.optim.Adam:
-    """Each group of parameters has a learning rate of its own, which `descend` is given."""
-    return torch.optim.Adam([{"params": group} for group in groups], eps=epsilon, fused=True)
-
-
-def descend(optimiser: torch.optim.Optimizer, loss: Tensor, *learning_rates: float) -> float:
-    """One gradient step. Gives the loss."""
-    if not np.isfinite(value := loss.item()):
-        raise DivergedError(
-            "the network diverged: its loss is no longer finite; lower the learning_rate, or"
-            " scale the environment's observations and rewards down"
-        )
-    for group, rate in zip(optimiser.param_groups, learning_rates, strict=True):
-        group["lr"] = rate
-        for weights in group["params"]:  # `zero_grad` takes ten times as long
-            weights.grad = None
-    # The moments of idle weights decay into subnormal numbers, which are slow. The setting is
-    # the whole thread's, and must not reach users' simulators.
-    torch.set_flush_denormal(True)
-    try:
-        loss.backward()
-        optimiser.step()
-    finally:
-        torch.set_flush_denormal(False)
-    return value

@@ -8,7 +8,8 @@ from core.envs.actions import MASK
 from core.envs.observations import Arrays
 from core.jobs.checkpoints import Stateful, unpack
 from core.jobs.trainer import Trained
-from core.nn.network import adam, descend, tensors
+from core.nn.adam import Adam
+from core.nn.network import tensors
 from core.nn.policy import MASK_WEIGHT
 from core.udrl.agent import UdrlAgent
 from core.udrl.learner import SEEDS, Learner
@@ -61,7 +62,7 @@ class Classic(Learner):
         assert isinstance(agent.policy, GatedPolicy)
         self.policy, self.collector = agent.policy, collector
         self.settings, self.rng = settings, rng
-        self.optimiser = adam(self.policy.parameters())
+        self.optimiser = Adam(self.policy.parameters())
         self.buffer, self.recording = ReplayBuffer(settings.buffer_size), Recording()
         self.waiting = self.updates = 0
         """The round's episodes that have yet to begin, and its updates so far."""
@@ -110,7 +111,7 @@ class Classic(Learner):
         if distribution.discrete and MASK in batch:
             loss = loss - MASK_WEIGHT * distribution.discrete.log_allowed().mean()
         self.updates = (self.updates + 1) % settings.updates_per_round
-        return descend(self.optimiser, loss, settings.learning_rate)
+        return self.optimiser.descend(loss, settings.learning_rate)
 
     @property
     def learned(self) -> bool:

@@ -20,8 +20,9 @@ from core.envs.actions import MASK
 from core.envs.observations import Arrays
 from core.jobs.checkpoints import unpack
 from core.jobs.trainer import Trained
+from core.nn.adam import Adam
 from core.nn.encoders import Batch
-from core.nn.network import adam, descend, tensors
+from core.nn.network import tensors
 from core.nn.policy import MASK_WEIGHT, Distribution
 from core.udrl.agent import UdrlAgent
 from core.udrl.commands import Commands
@@ -73,7 +74,7 @@ class Fast(Learner):
         self.policy, self.collector = agent.policy, collector
         self.settings, self.rng = settings, rng
         self.critic = Critic(agent.observations, settings, rng)
-        self.optimiser = adam(self.policy.parameters(), self.critic.parameters())
+        self.optimiser = Adam(self.policy.parameters(), self.critic.parameters())
         self.commands = Commands(lambda: collector.setup.longest)
         self.novelty = Novelty(agent.observations)
         self.credit = Credit(agent, collector.lanes) if settings.delayed_reward else None
@@ -127,7 +128,7 @@ class Fast(Learner):
         batch = {name: column.index_select(0, rows) for name, column in self.labelled.items()}
         loss, rate = self._loss(batch), self.settings.learning_rate * (1 - progress)
         total = loss + self.critic.loss(batch)
-        descend(self.optimiser, total, rate, CRITIC_SPEED * rate)
+        self.optimiser.descend(total, rate, CRITIC_SPEED * rate)
         if self.learned:
             self.labelled = {}
         return loss.item()

@@ -16,10 +16,11 @@ from core.envs.actions import MASK, Actions
 from core.envs.lake.env import Lake
 from core.envs.observations import VECTOR, Arrays, Observations
 from core.jobs.checkpoints import Stateful
+from core.nn.adam import Adam
 from core.nn.advantages import advantages
 from core.nn.encoders import Batch
 from core.nn.layers import tanh
-from core.nn.network import Network, adam, descend, in_chunks, tensors
+from core.nn.network import Network, in_chunks, tensors
 from core.nn.policy import FIRST_STD, MASK_WEIGHT
 
 ADAM_EPSILON = 1e-6
@@ -47,7 +48,7 @@ class Students(Stateful):
         self.critic = Network(observations, [*hidden, 1], tanh, rng, cohort=cohort)
         weights = [each for each in self.policy.parameters() if each is not self.policy.log_std]
         groups = weights, [self.policy.log_std], self.critic.parameters()
-        self.optimiser = adam(*groups, epsilon=ADAM_EPSILON)
+        self.optimiser = Adam(*groups, epsilon=ADAM_EPSILON)
         self.rewards = Rewards(settings, count, observations)
         self.caution = Caution(lake, count) if lake and settings.caution else None
         self.rollout: Batch = {}
@@ -83,7 +84,7 @@ class Students(Stateful):
             surrogate = torch.minimum(ratio * batch["advantage"], clipped * batch["advantage"])
             value_errors = (self._values(batch) - batch["return"]).square() / 2
             loss = (value_errors - surrogate - bonus).sum() / ratio.shape[1]
-            descend(self.optimiser, loss, rate, STD_SPEED * rate, value_rate)
+            self.optimiser.descend(loss, rate, STD_SPEED * rate, value_rate)
         least_std = min(LEAST_STD * rate, FIRST_STD)
         self.policy.log_std.data.clamp_(min=np.log(least_std))
 
