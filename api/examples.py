@@ -15,6 +15,7 @@ JOB: dict[str, Any] = SPEC | {
     "name": None,
     "status": "queued",
     "progress": 0,
+    "finishing": False,
     "attempt": 0,
     "warnings": [],
     "error": None,
@@ -32,6 +33,7 @@ SPACES = {
 AGENT = SPACES | {
     "id": AGENT_ID,
     "job_id": JOB_ID,
+    "job_name": None,
     "algorithm": "udrl",
     "env": "CliffWalking-v1",
     "env_kwargs": {},
@@ -63,6 +65,7 @@ def _page(item: dict[str, Any]) -> dict[str, Any]:
 
 REQUESTS = {
     "submit_job": SPEC,
+    "rename_job": {"name": "baseline"},
     "act": QUERY,
     "act_batch": {"items": [QUERY]},
     "play_rollouts": {"command": COMMAND, "episodes": 1, "seed": 0},
@@ -74,6 +77,8 @@ REPLIES = {
     "submit_job": JOB,
     "list_jobs": _page(JOB),
     "get_job": JOB,
+    "rename_job": JOB | {"name": "baseline"},
+    "finish_job": JOB | {"status": "running", "finishing": True, "attempt": 1, "started_at": TIME},
     "cancel_job": JOB | {"status": "cancelled", "finished_at": TIME},
     "get_metrics": _page(ROW | {"loss": 0.69, "achieved_return": 21.5}),
     "get_traces": _page(ROW | {"trace": {"visits": [40, 22, 9], "paths": [[0, 1, 2]]}}),

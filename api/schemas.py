@@ -49,6 +49,8 @@ class Job(Reply):
     status: Status
     progress: float
     """From 0 to 1."""
+    finishing: bool
+    """Whether it was told to stop learning early."""
     attempt: int
     """How many times a worker has taken it."""
     warnings: list[str]
@@ -61,7 +63,7 @@ class Job(Reply):
 
     @classmethod
     def of(cls, row: Record) -> Self:
-        return cls.model_validate({**row._mapping, **row.spec})
+        return cls.model_validate({**row.spec, **row._mapping})
 
 
 class MetricRow(Reply, extra="allow"):
@@ -78,6 +80,7 @@ class AgentInfo(Reply, extra="allow"):
 
     id: str
     job_id: str
+    job_name: str | None
     algorithm: str
     env: str
     env_kwargs: dict[str, Any]
@@ -89,4 +92,10 @@ class AgentInfo(Reply, extra="allow"):
 
     @classmethod
     def of(cls, row: Record) -> Self:
-        return cls(id=row.id, job_id=row.job_id, created_at=row.created_at, **row.summary)
+        return cls(
+            id=row.id,
+            job_id=row.job_id,
+            job_name=row.job_name,
+            created_at=row.created_at,
+            **row.summary,
+        )

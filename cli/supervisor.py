@@ -99,6 +99,8 @@ def supervise(settings: Settings, listener: socket.socket, slots: int) -> None:
         if signal.getsignal(number) is not signal.SIG_IGN or number != signal.SIGHUP:  # nohup
             signal.signal(number, lambda *_: stop.set())
     settings.token()
+    url = _url(listener)
+    settings.data_file("url").write_text(f"{url}\n")  # for client commands to find
     # The socket stays open here, so requests wait, and are not refused, while the API restarts.
     fd = listener.fileno()
     parts = [
@@ -118,9 +120,10 @@ def supervise(settings: Settings, listener: socket.socket, slots: int) -> None:
                 )
                 part.clear_away()
                 part.start()
-            welcomed = welcomed or _welcome(settings, _url(listener))
+            welcomed = welcomed or _welcome(settings, url)
     finally:
         listener.close()
+        (settings.data_dir / "url").unlink(missing_ok=True)
         for part in parts:
             part.process.terminate()
         deadline = time.monotonic() + STOP_SECONDS

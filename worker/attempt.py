@@ -122,6 +122,7 @@ class Attempt:
 
     def _step(self, trainer: Trainer) -> None:
         started = time.monotonic()
+        trainer.finishing = self.keeper.finishing
         rows = trainer.step()
         pulse.beats += 1
         self.seconds += time.monotonic() - started

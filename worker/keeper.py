@@ -36,6 +36,7 @@ class Keeper:
 
     def __init__(self, claim: Claim, stall_seconds: float, stopping: Callable[[], bool]) -> None:
         self.lost = False
+        self.finishing: bool = claim.job.finishing
         self._claim = claim
         self._stall_seconds = stall_seconds
         self._stopping = stopping
@@ -79,8 +80,7 @@ class Keeper:
                 if now - renewed > self._claim.lease_seconds / 4:
                     self._claim.renew()
                     renewed = now
-                else:
-                    self._claim.check()
+                self.finishing = self._claim.check()
             except ClaimLostError:
                 self.lost = True
             except UNAVAILABLE:

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 from anyio import to_thread
 from fastapi import APIRouter, Body, Query, Response
-from pydantic import WrapValidator
+from pydantic import Field, WrapValidator
 
 from api.admission import IdempotencyKey, admit, idempotency
 from api.bodies import StrictRoute
@@ -13,7 +13,7 @@ from api.schemas import After, Job, Limit, Page, Status, Wait
 from api.service import ServiceDep
 from core.algorithms import ALGORITHMS, parse_job
 from core.common.logs import log
-from core.common.model import Folded, fold
+from core.common.model import Folded, Model, fold
 from core.envs.catalogue import spelling
 from core.store import jobs
 
@@ -22,6 +22,11 @@ router = APIRouter(prefix="/jobs", tags=["jobs"], route_class=StrictRoute)
 # The union documents the request. `parse_job` validates it, with plainer faults than a union gives.
 Specs: Any = reduce(operator.or_, (algorithm.spec for algorithm in ALGORITHMS.values()))
 AnyJob = Annotated[Specs, WrapValidator(lambda data, _: parse_job(data))]
+
+
+class JobChange(Model):
+    name: str | None = Field(max_length=200)
+    """A label of your own, or null for none."""
 
 
 @router.post("", status_code=202)
@@ -48,13 +53,16 @@ def list_jobs(
     algorithm: str | None = None,
     env: str | None = None,
     study_id: str | None = None,
+    name: Annotated[
+        str | None, Query(max_length=200, description="Part of the name, in any letter case.")
+    ] = None,
     limit: Limit = 50,
     after: After = None,
 ) -> Page[Job]:
     """Newest first."""
     filters = {"status": status, "algorithm": fold(algorithm), "study_id": study_id}
     rows, cursor = jobs.page(
-        service.db, after, limit, env=env and (spelling(env) or env), **filters
+        service.db, after, limit, name, env=env and (spelling(env) or env), **filters
     )
     return Page(items=[Job.of(row) for row in rows], next=cursor)
 
@@ -68,6 +76,19 @@ async def get_job(id: str, service: ServiceDep, wait: Wait = 0) -> Job:
         if job.status not in jobs.ACTIVE or left <= 0 or service.watcher.closed:
             return Job.of(job)
         await service.watcher.news(job, left, status_only=True)
+
+
+@router.patch("/{id}")
+def rename_job(id: str, change: JobChange, service: ServiceDep) -> Job:
+    return Job.of(jobs.rename(service.db, id, change.name))
+
+
+@router.post("/{id}/finish")
+def finish_job(id: str, service: ServiceDep) -> Job:
+    """Stop learning now. The job goes on to measure its agent, store it and succeed."""
+    job = jobs.finish(service.db, id)
+    log.info("job=%s told to finish", job.id)
+    return Job.of(job)
 
 
 @router.post("/{id}/cancel")

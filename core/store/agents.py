@@ -8,9 +8,11 @@ import sqlalchemy as sa
 
 from core.common.errors import NotFoundError
 from core.store.database import Database, Now
-from core.store.tables import agents
+from core.store.tables import agents, jobs
 
-LISTED = ("number", "id", "job_id", "created_at", "summary")
+LISTED = sa.select(
+    *agents.c["number", "id", "job_id", "created_at", "summary"], jobs.c.name.label("job_name")
+).join_from(agents, jobs)
 
 
 @dataclass(frozen=True)
@@ -26,8 +28,9 @@ def add(connection: sa.Connection, job_id: str, new: Sequence[NewAgent]) -> None
         connection.execute(agents.insert().values(job_id=job_id, created_at=Now(), **vars(agent)))
 
 
-def get(db: Database, agent_id: str, columns: Sequence[str] = LISTED) -> sa.Row:
-    for row in db.rows(sa.select(*agents.c[tuple(columns)]).where(agents.c.id == agent_id)):
+def get(db: Database, agent_id: str, columns: Sequence[str] = ()) -> sa.Row:
+    query = sa.select(*agents.c[tuple(columns)]) if columns else LISTED
+    for row in db.rows(query.where(agents.c.id == agent_id)):
         return row
     raise NotFoundError(f"there is no agent '{agent_id}'")
 
@@ -35,5 +38,5 @@ def get(db: Database, agent_id: str, columns: Sequence[str] = LISTED) -> sa.Row:
 def page(
     db: Database, after: int | None, limit: int, job_id: str | None
 ) -> tuple[list[sa.Row], int | None]:
-    query = sa.select(*agents.c[LISTED])
-    return db.page(query if job_id is None else query.filter_by(job_id=job_id), after, limit)
+    query = LISTED if job_id is None else LISTED.where(agents.c.job_id == job_id)
+    return db.page(query, after, limit)

@@ -45,9 +45,11 @@ class Claim:
             raise ClaimLostError
         return row
 
-    def check(self) -> None:
-        if not self.db.rows(sa.select(jobs.c.id).where(self._mine)):
-            raise ClaimLostError
+    def check(self) -> bool:
+        """Whether the job was told to finish."""
+        for row in self.db.rows(sa.select(jobs.c.finishing).where(self._mine)):
+            return row.finishing
+        raise ClaimLostError
 
     def renew(self) -> None:
         with self.db.write() as connection:

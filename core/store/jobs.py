@@ -41,6 +41,10 @@ def earlier(db: Database, request: Idempotency, table: sa.Table = jobs) -> str |
     return None
 
 
+def _named(name: str | None) -> dict[str, str | None]:
+    return {"name": name, "folded_name": name and name.casefold()}
+
+
 def enqueue(
     connection: sa.Connection, new: Sequence[NewJob], max_queued: int, **shared: Any
 ) -> list[str]:
@@ -53,6 +57,7 @@ def enqueue(
     rows = [
         {
             **vars(job),
+            **_named(job.spec.get("name")),
             "id": new_id("job"),
             "algorithm": job.spec["algorithm"],
             "env": job.spec["env"],
@@ -82,10 +87,19 @@ def get(db: Database, job_id: str) -> sa.Row:
 
 
 def page(
-    db: Database, after: int | None, limit: int, **equal: str | None
+    db: Database, after: int | None, limit: int, name: str | None = None, **equal: str | None
 ) -> tuple[list[sa.Row], int | None]:
     filters = {column: value for column, value in equal.items() if value is not None}
-    return db.page(sa.select(jobs).filter_by(**filters), after, limit)
+    query = sa.select(jobs).filter_by(**filters)
+    if name:
+        query = query.where(jobs.c.folded_name.contains(name.casefold(), autoescape=True))
+    return db.page(query, after, limit)
+
+
+def rename(db: Database, job_id: str, name: str | None) -> sa.Row:
+    with db.write() as connection:
+        connection.execute(jobs.update().where(jobs.c.id == job_id).values(_named(name)))
+    return get(db, job_id)
 
 
 def marks(db: Database, ids: Collection[str]) -> dict[str, tuple[str, int, float]]:
@@ -112,6 +126,19 @@ def cancel(db: Database, job_id: str) -> sa.Row:
     job = get(db, job_id)
     if job.status != "cancelled":
         raise ConflictError(f"the job has already {job.status}")
+    return job
+
+
+def finish(db: Database, job_id: str) -> sa.Row:
+    """The flag stays with the job, so that it outlasts the worker that has it now."""
+    begun = jobs.c.status.in_(ACTIVE) & (jobs.c.attempt > 0)
+    with db.write() as connection:
+        connection.execute(jobs.update().where(jobs.c.id == job_id, begun).values(finishing=True))
+    job = get(db, job_id)
+    if job.status in ACTIVE and not job.finishing:
+        raise ConflictError("the job has not started, so it has no agent to keep; cancel it")
+    if job.status in ("failed", "cancelled") or not job.finishing:
+        raise ConflictError(f"the job has already ended: it is {job.status}")
     return job
 
 

@@ -5,6 +5,7 @@ from itertools import combinations
 from sqlalchemy import (
     JSON,
     BigInteger,
+    Boolean,
     Column,
     Double,
     ForeignKey,
@@ -14,6 +15,7 @@ from sqlalchemy import (
     MetaData,
     Table,
     Text,
+    false,
 )
 
 metadata = MetaData(
@@ -80,6 +82,10 @@ jobs = _listed(
     Column("started_at", Double),
     Column("finished_at", Double),
     Column("lease_ends_at", Double),
+    Column("name", Text),
+    # For searches: neither database can be relied on to fold letters beyond ASCII.
+    Column("folded_name", Text),
+    Column("finishing", Boolean, nullable=False, server_default=false()),
     Index(None, "status", "turn", "number"),
     # One for each mix of a list's filters, so that no list reads more than it gives.
     *(Index(None, *mix, "number") for n in (1, 2, 3) for mix in combinations(FILTERS, n)),

@@ -64,6 +64,38 @@ def test_cancel_and_delete(reins):
     assert reins.client.get(f"/v1/jobs/{done['id']}/metrics").status_code == 404
 
 
+def test_a_job_told_to_finish_keeps_what_it_has_learned(reins):
+    running, queued = reins.submit(udrl(steps=10_000_000)), reins.submit(trouble())
+    until(lambda: len(reins.metrics(running)) > 3)
+    assert reins.client.post(f"/v1/jobs/{queued}/finish").status_code == 409
+    assert reins.post(f"jobs/{running}/finish")["finishing"]
+    job = reins.ended(running)
+    assert (job["status"], job["progress"]) == ("succeeded", 1)
+    assert reins.metrics(running)[-1]["step"] < 1_000_000
+    assert reins.get(f"agents/{job['result']['agent_id']}")["calibration"]
+    assert reins.post(f"jobs/{running}/finish") == job  # safe to send again
+    reins.ended(queued)
+    assert reins.client.post(f"/v1/jobs/{queued}/finish").status_code == 409
+
+
+def test_a_job_is_renamed_and_found_by_part_of_its_name(reins):
+    job = reins.run(trouble(steps=1) | {"name": "Été 100% run"})
+
+    def found(name):
+        return [each["id"] for each in reins.get("jobs", name=name)["items"]]
+
+    assert found("éTÉ 100%") == [job["id"]]
+    assert found("é%run") == found("_t_") == []
+    renamed = reins.client.patch(f"/v1/jobs/{job['id']}", json={"name": "winter"}).json()
+    assert renamed == job | {"name": "winter"}
+    assert (found("été"), found("WINT")) == ([], [job["id"]])
+    [agent] = reins.get("agents", job_id=job["id"])["items"]
+    assert agent["job_name"] == "winter"
+    assert reins.get(f"agents/{agent['id']}") == agent
+    assert reins.client.patch(f"/v1/jobs/{job['id']}", json={}).status_code == 422
+    assert (reins.folder / "data/url").read_text().strip() == reins.url
+
+
 @pytest.mark.parametrize(
     ("algorithm", "params"),
     [
