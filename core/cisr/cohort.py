@@ -8,6 +8,7 @@ import numpy as np
 from core.cisr.context import Context
 from core.cisr.teacher.curricula import Feedback, curriculum
 from core.cisr.teacher.kinds import Ready
+from core.cisr.worlds.world import Trace
 from core.jobs.checkpoints import Stateful
 
 
@@ -18,7 +19,7 @@ class Report:
     unit: int
     measures: dict[str, np.ndarray]
     """Each has a value for every student."""
-    trace: tuple[np.ndarray, list[list[int]]] | None
+    trace: Trace | None
 
 
 class Cohort(Stateful):
@@ -26,7 +27,7 @@ class Cohort(Stateful):
 
     KEPT = (
         *("rng", "students", "curriculum", "world"),
-        *("unit", "phase", "walked", "epoch", "picks", "tally"),
+        *("unit", "phase", "walked", "epoch", "picks", "tally", "last", "skipped"),
     )
 
     def __init__(
@@ -48,24 +49,27 @@ class Cohort(Stateful):
         self.picks = np.zeros(count, int)
         self.tally = np.zeros((5, count))
         """The unit's failures, rescues, finished episodes and their returns; the return so far."""
+        self.last, self.skipped = False, 0
+        """Whether the final test has begun, and each lane's steps that finishing early left out."""
         self._lane_steps = context.params.steps_per_unit // self.settings.lanes
 
     @property
     def done(self) -> bool:
-        return self.unit == self.params.units
+        return self.last and self.phase == "choose"
 
     @property
     def progress(self) -> float:
-        return (self.unit + self.walked / self._lane_steps) / self.params.units
+        return (self.unit + (self.walked - self.skipped) / self._lane_steps) / self.params.units
 
-    def tick(self) -> Report | None:
+    def tick(self, finishing: bool = False) -> Report | None:
+        """While `finishing`, the rollout under way is the last."""
         match self.phase:
             case "choose":
                 self._choose()
             case "collect":
                 self._collect()
             case "learn":
-                self._learn()
+                self._learn(finishing)
             case _:
                 return self._test()
         return None
@@ -87,7 +91,7 @@ class Cohort(Stateful):
         self.students.review(rollout, following, self.allowances[self.picks], self.progress)
         self.epoch, self.phase = 0, "learn"
 
-    def _learn(self) -> None:
+    def _learn(self, finishing: bool) -> None:
         self.students.learn(self.progress)
         self.epoch += 1
         if self.epoch < self.settings.epochs:
@@ -96,11 +100,11 @@ class Cohort(Stateful):
         self.walked += self._length
         if 2 * self.walked // self._lane_steps > half:
             self.students.reprice(self.progress)
-        if self.walked < self._lane_steps:
+        if self.walked < self._lane_steps and not finishing:
             self.phase = "collect"
             return
         self.phase = "test"
-        last = self.unit + 1 == self.params.units
+        last = self.last = finishing or self.unit + 1 == self.params.units
         between = self.params.curve_episodes if self.curves else 0
         retest = last and self.curves and self.params.students > 1
         self.world.start_test(self.params.test_episodes if last else between, last, retest)
@@ -117,6 +121,7 @@ class Cohort(Stateful):
             "trigger_price": self.students.rewards.multipliers.prices[:, 1],
             "pick": self.picks,
         }
+        self.skipped = self._lane_steps - self.walked
         self.unit, self.walked, self.phase = self.unit + 1, 0, "choose"
         return Report(self.unit - 1, measures, self.world.trace())
 

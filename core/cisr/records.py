@@ -20,14 +20,16 @@ BANDED, IN_ROWS = MEASURES[:4], MEASURES[:8]
 
 
 class Records(Stateful):
-    KEPT = ("table", "visits")
+    KEPT = ("table", "last_units", "visits", "triggers")
 
-    def __init__(self, context: Context) -> None:
+    def __init__(self, context: Context, students: int) -> None:
         params = context.params
-        self.table = np.zeros((len(MEASURES), params.units, params.students))
-        self.visits = np.zeros(
-            (params.units, context.observations.states * context.exact), np.int64
-        )
+        self.table = np.zeros((len(MEASURES), params.units, students))
+        self.last_units = np.zeros(0, int)
+        """The latest unit of each student that has been tested."""
+        cells = context.observations.states * context.exact
+        self.visits = np.zeros((params.units, cells), np.int64)
+        self.triggers = np.zeros((params.units, cells), bool)
         self._unknown: list[str] = []
         if params.failure is None:
             self._unknown += ["training_failures", "evaluation_failures", "failure_rate"]
@@ -37,14 +39,22 @@ class Records(Stateful):
 
     def __getitem__(self, measure: str) -> np.ndarray:
         """[unit, student]; NaN where the job gives no way to tell."""
-        values = self.table[MEASURES.index(measure)]
+        values = self.table[MEASURES.index(measure), :, : len(self.last_units)]
         return values * np.nan if measure in self._unknown else values
+
+    def final(self, measure: str) -> np.ndarray:
+        """[student]: from its last test."""
+        return self[measure][self.last_units, np.arange(len(self.last_units))]
 
     def add(self, report: Report, first_student: int) -> None:
         values = np.stack([report.measures[name] for name in MEASURES])
         self.table[:, report.unit, first_student:][:, : values.shape[1]] = values
+        self.last_units = np.append(
+            self.last_units[:first_student], [report.unit] * values.shape[1]
+        )
         if report.trace:
-            self.visits[report.unit] += report.trace[0]
+            self.visits[report.unit] += report.trace.visits
+            self.triggers[report.unit] |= report.trace.triggers
 
     def row(self, report: Report, labels: list[str]) -> dict[str, Any]:
         """A unit's metrics, once its last cohort has reported."""
@@ -62,13 +72,17 @@ class Records(Stateful):
                 row[f"{name}_std"] = summary["std"]
                 row[f"{name}_low"], row[f"{name}_high"] = summary["ci95"]
         if report.trace:
-            row["trace"] = {"visits": self.visits[unit].tolist(), "paths": report.trace[1]}
+            row["trace"] = {
+                "visits": self.visits[unit].tolist(),
+                "triggers": np.flatnonzero(self.triggers[unit]).tolist(),
+                "paths": report.trace.paths,
+            }
         return row
 
     def result(self) -> dict[str, Any]:
         """The last unit's test, and the counts over all units."""
         finals = {
-            name: self[name][-1] for name in ("success_rate", "average_return", "failure_rate")
+            name: self.final(name) for name in ("success_rate", "average_return", "failure_rate")
         }
         counts = ("training_failures", "triggers", "evaluation_failures")
         totals = {name: self[name].sum(0) for name in counts}
@@ -76,8 +90,9 @@ class Records(Stateful):
 
     def retested(self, student: int) -> dict[str, float | None]:
         names = ("success_rate", "average_return")
-        return {name: summarise([self[f"retested_{name}"][-1, student]])["mean"] for name in names}
+        return {
+            name: summarise([self.final(f"retested_{name}")[student]])["mean"] for name in names
+        }
 
-    def best_student(self, count: int) -> int:
-        """Of the first `count`, by their final tests."""
-        return best_of(self["success_rate"][-1, :count], self["average_return"][-1, :count])
+    def best_student(self) -> int:
+        return best_of(self.final("success_rate"), self.final("average_return"))

@@ -21,8 +21,9 @@ STUDENTS, SEARCH_STUDENTS, SEARCH_POINTS = range(3)
 
 class Teaching(Stateful):
     KEPT = (
-        *("index", "points", "scores", "learned", "records", "weights", "greedy"),
+        *("index", "points", "scores", "learned", "records", "weights", "greedy", "kept"),
         *("search_failures", "search_evaluation_failures", "evaluation_steps", "reported"),
+        "trained_before",
     )
 
     def __init__(self, context: Context, teacher: Teacher) -> None:
@@ -30,55 +31,54 @@ class Teaching(Stateful):
         self.counts = cohort_sizes(context, teacher)
         self.search = Search(teacher) if isinstance(teacher, Optimized) else None
         self.rounds = teacher.rounds if isinstance(teacher, Optimized) else 0
-        self.index = 0
-        """Which of `counts` is training."""
+        self.index, self.trained_before, self.done = 0, 0.0, False
+        """Which of `counts` is training, and the `trained` of those before it."""
         self.points: list[list[float]] = []
         self.scores: list[float] = []
         self.learned: list[float] = []
-        self.records = Records(context)
+        self.records = Records(context, context.params.students)
         self.search_failures = self.search_evaluation_failures = self.evaluation_steps = 0
         self.reported = False
         self.weights: dict[str, Tensor] = {}
         self.greedy = False
-        """Those of the best student so far, and its way of acting."""
+        """Those of the best student in `records`, and its way of acting."""
+        self.kept: dict[str, Any] = {}
+        """The students to report. During a search, in case it is cut short, its best round's."""
         self.cohort: Cohort | None = None
-
-    @property
-    def done(self) -> bool:
-        return self.index == len(self.counts)
 
     @property
     def trained(self) -> float:
         """How many whole trainings of one student the work so far amounts to."""
         under_way = self.counts[self.index] * self.cohort.progress if self.cohort else 0
-        return sum(self.counts[: self.index]) + under_way
+        return self.trained_before + under_way
 
-    def tick(self) -> Row | None:
+    def tick(self, finishing: bool) -> Row | None:
+        """While `finishing`, the cohort under way is the last."""
         if self.cohort is None:
             self._plan()
             self.cohort = self._enrol()
             return None
-        report = self.cohort.tick()
-        if report is None:
+        cohort, searching = self.cohort, self.index < self.rounds
+        if not (report := cohort.tick(finishing)):
             return None
-        searching = self.index < self.rounds
-        row = (self._score_round if searching else self._record)(self.cohort, report)
-        if self.cohort.done:
-            self.evaluation_steps += self.cohort.world.evaluation_steps
-            self.reported |= self.cohort.world.reported
+        self._record(cohort, report, 0 if searching else sum(self.counts[self.rounds : self.index]))
+        ending = cohort.done and finishing
+        row = self._score_round(cohort, report) if searching else self._unit_row(report, ending)
+        if cohort.done:
+            if not searching or self.scores[-1] == max(self.scores):
+                self._keep()
+            self.evaluation_steps += cohort.world.evaluation_steps
+            self.reported |= cohort.world.reported
             self.close()
-            self.index, self.cohort = self.index + 1, None
+            self.index, self.trained_before, self.cohort = self.index + 1, self.trained, None
+            self.done = ending or self.index == len(self.counts)
         return row
 
-    def result(self) -> dict[str, Any]:
-        result = self.records.result()
-        result["best_student"] = self.records.best_student(self.context.params.students)
-        if isinstance(rule := self._ready(), Switching):
-            result |= _described(rule)
-        if self.search:
-            for name in ("search_failures", "search_evaluation_failures"):
-                result[name] = getattr(self, name) if self.context.params.failure else None
-        return result
+    def outcome(self) -> dict[str, Any]:
+        """Its `result`, its best student's `weights`, and what else the job needs of it."""
+        result = self.kept["result"] | self._search_failures()
+        totals = {name: getattr(self, name) for name in ("evaluation_steps", "reported", "trained")}
+        return self.kept | totals | {"result": result, "shortfall": self._shortfall()}
 
     def close(self) -> None:
         if self.cohort:
@@ -94,6 +94,9 @@ class Teaching(Stateful):
             self.cohort.load_state_dict(state["cohort"])
 
     def _plan(self) -> None:
+        if self.index <= self.rounds:  # each round has records of its own, and so do the reported
+            students = self.counts[0] if self.index < self.rounds else self.context.params.students
+            self.records = Records(self.context, students)
         if self.search and self.index < self.rounds:
             rng = np.random.default_rng([self.context.seed, SEARCH_POINTS, self.index])
             self.points.append(self.search.propose(self.points, self.scores, rng))
@@ -127,18 +130,43 @@ class Teaching(Stateful):
             "score": self.scores[-1],
             "best_score": max(self.scores),
             "rule_text": rule.text,
+            **self._search_failures(),
         }
 
-    def _record(self, cohort: Cohort, report: Report) -> Row | None:
-        first = sum(self.counts[self.rounds : self.index])
+    def _search_failures(self) -> dict[str, int | None]:
+        names = ("search_failures", "search_evaluation_failures") if self.search else ()
+        return {n: getattr(self, n) if self.context.params.failure else None for n in names}
+
+    def _record(self, cohort: Cohort, report: Report, first: int) -> None:
         self.records.add(report, first)
-        students = cohort.students
-        if cohort.done and (best := self.records.best_student(first + students.count)) >= first:
-            self.weights = students.weights(best - first)
+        if cohort.done and (best := self.records.best_student()) >= first:
+            self.weights = cohort.students.weights(best - first)
             self.greedy = bool(report.measures["greedy"][best - first])
-        if self.index + 1 < len(self.counts):
+
+    def _unit_row(self, report: Report, ending: bool) -> Row | None:
+        if self.index + 1 < len(self.counts) and not ending:
             return None
         return {"kind": "unit", **self.records.row(report, _labels(self._ready()))}
+
+    def _keep(self) -> None:
+        best, rule = self.records.best_student(), self._ready()
+        result = self.records.result() | {"best_student": best}
+        result |= _described(rule) if isinstance(rule, Switching) else {}
+        student = {"weights": self.weights, "greedy": self.greedy}
+        self.kept = {"result": result, "retested": self.records.retested(best), **student}
+
+    def _shortfall(self) -> str | None:
+        """What finishing early left undone."""
+        if self.index <= self.rounds:
+            return (
+                f"stopped its search in round {self.index} of {self.rounds}, and reports the"
+                " students of the best round, whose figures are flattered by that choice"
+            )
+        if self.trained == sum(self.counts):
+            return None
+        students, wanted = len(self.records.last_units), self.context.params.students
+        share = (self.trained - sum(self.counts[: self.rounds])) / students
+        return f"trained {students} of its {wanted} students, for {share:.0%} of their steps"
 
 
 def cohort_sizes(context: Context, teacher: Teacher) -> list[int]:

@@ -15,14 +15,16 @@ TOLERATED_FAILURE_RATE = 0.05
 
 
 class CisrTrainer(Trainer):
-    KEPT = ("finished",)
+    KEPT = ("finished", "stopped")
 
     def __init__(self, spec: CisrJob, parent: Trained | None = None, cores: int = 1) -> None:
         self.context = Context(spec, cores)
         super().__init__(self.context.setup)
         self.labels = distinct(map(label, spec.params.teachers or ()))
         self.finished: list[dict[str, Any]] = []
-        """For each teacher that is done: its `result`, and its best student's `weights`."""
+        """The outcome of each teacher that is done."""
+        self.stopped = False
+        """Whether it was told to finish, and no further teacher is to start."""
         self.teaching: Teaching | None = None
 
     def begin(self) -> None:
@@ -32,22 +34,22 @@ class CisrTrainer(Trainer):
 
     @property
     def done(self) -> bool:
-        return len(self.finished) == len(self.labels)
+        return self.stopped or len(self.finished) == len(self.labels)
 
     @property
     def progress(self) -> float:
-        return self._trained / sum(self._students) if self.begun else 0.0
+        if self.done or not self.begun:
+            return float(self.done)
+        return self._trained / sum(self._students)
 
     def work(self) -> Row | None:
         teaching, name = self.teaching, self.labels[len(self.finished)]
         assert teaching, "the job is done"
-        row = teaching.tick()
+        row = teaching.tick(self.finishing)
         if teaching.done:
-            names = ("weights", "greedy", "evaluation_steps", "reported")
-            kept = {name: getattr(teaching, name) for name in names}
-            result = {"teacher": name, **teaching.result()}
-            retested = teaching.records.retested(result["best_student"])
-            self.finished.append({"result": result, "retested": retested, **kept})
+            outcome = teaching.outcome()
+            self.finished.append(outcome | {"result": {"teacher": name, **outcome["result"]}})
+            self.stopped = self.finishing
             self.teaching = self._next_teaching()
         return row and {"step": self._steps, "teacher": name, **row}
 
@@ -95,7 +97,7 @@ class CisrTrainer(Trainer):
         return CisrAgent(context.task, *spaces, policy, facts, finished["greedy"], self.habits)
 
     def _warnings(self) -> list[str]:
-        params, warnings = self.context.params, self.habits.warnings
+        params, warnings = self.context.params, [*self.habits.warnings, *self._left_undone()]
         results = [each["result"] for each in self.finished]
         counts = ("training_failures", "evaluation_failures")
         failed = any(result[name]["mean"] for result in results for name in counts)
@@ -112,18 +114,24 @@ class CisrTrainer(Trainer):
                 )
         return warnings
 
+    def _left_undone(self) -> list[str]:
+        last, waiting = self.finished[-1], self.labels[len(self.finished) :]
+        notes = [f"'{last['result']['teacher']}' {last['shortfall']}"] * bool(last["shortfall"])
+        notes += [", ".join(f"'{name}'" for name in waiting) + " did not start"] * bool(waiting)
+        return [f"The job was finished early: {'; '.join(notes)}."] if notes else []
+
     @property
     def _trained(self) -> float:
         under_way = self.teaching.trained if self.teaching else 0
-        return sum(self._students[: len(self.finished)]) + under_way
+        return sum(each["trained"] for each in self.finished) + under_way
 
     @property
     def _steps(self) -> int:
         return round(self._trained * self.context.params.units * self.context.params.unit_steps)
 
     def _next_teaching(self) -> Teaching | None:
-        waiting = self.context.teachers[len(self.finished) :]
-        return Teaching(self.context, waiting[0]) if waiting else None
+        teachers = self.context.teachers
+        return None if self.done else Teaching(self.context, teachers[len(self.finished)])
 
 
 def warm_up() -> None:

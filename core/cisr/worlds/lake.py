@@ -9,7 +9,7 @@ from numba import njit
 from core.cisr.agent import StudentPolicy
 from core.cisr.student.settings import Student
 from core.cisr.worlds import exact
-from core.cisr.worlds.world import Scores, World, best_of
+from core.cisr.worlds.world import Scores, Trace, World, best_of
 from core.data.simulators import FLAGS
 from core.envs.lake.env import Lake
 from core.envs.observations import VECTOR, Arrays
@@ -89,8 +89,8 @@ class LakeWorld(World):
         # Exact figures have no luck in them, so they need no retest.
         return Scores(successes, returns, failures, 0 * failures, greedy > 0, successes, returns)
 
-    def trace(self) -> tuple[np.ndarray, list[list[int]]]:
-        return self.visits, self.paths
+    def trace(self) -> Trace:
+        return Trace(self.visits, self.triggers[self.picks].max(0), self.paths)
 
     def _path(self, policy: np.ndarray) -> list[int]:
         """One episode with no teacher."""

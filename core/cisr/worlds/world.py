@@ -26,6 +26,18 @@ class Scores:
     """For the best student, from episodes that had no say in picking it."""
 
 
+@dataclass(frozen=True)
+class Trace:
+    """One unit on a map."""
+
+    visits: np.ndarray
+    """The training steps onto each cell."""
+    triggers: np.ndarray
+    """For each cell, whether any student would have been rescued there."""
+    paths: list[list[int]]
+    """Some episodes with no teacher."""
+
+
 def best_of(success_rates: np.ndarray, returns: np.ndarray) -> int:
     """The student with the highest success rate, and then the highest return."""
     return int(np.lexsort([returns, np.nan_to_num(success_rates)])[-1])
@@ -56,8 +68,7 @@ class World(Stateful, ABC):
     @abstractmethod
     def test(self, policy: StudentPolicy) -> Scores | None: ...
 
-    def trace(self) -> tuple[np.ndarray, list[list[int]]] | None:
-        """On a map: the unit's visits to each cell, and some of the paths that were walked."""
+    def trace(self) -> Trace | None:
         return None
 
     def close(self) -> None:
