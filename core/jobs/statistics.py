@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-NEVER_NEGATIVE = ("_rate", "failures", "triggers", "steps", "rounds", "episodes", "best_student")
+NEVER_NEGATIVE = ("_rate", "failures", "triggers", "steps", "rounds", "episodes")
 """The endings of the names of shares and counts."""
 
 

@@ -15,6 +15,11 @@ from core.jobs.spec import Seed
 from core.jobs.statistics import summarise
 
 MAX_JOBS = 1_000
+INDICES = ("best_student",)
+"""Numbers in a result that name something, and so have no mean."""
+RANKED_BY = ("success_rate", "average_return", "mean_return")
+TASK = ("algorithm", "env", "env_kwargs")
+"""Scores can be compared only between settings that agree in these."""
 
 
 class Study(Model):
@@ -68,7 +73,21 @@ def summary(runs: Iterable[tuple[dict[str, Any], dict[str, Any] | None]]) -> lis
             teacher = line.get("teacher")
             head = {"setting": setting} | ({"teacher": teacher} if teacher else {})
             groups.setdefault((dumps(setting), teacher), (head, []))[1].append(line)
-    return [head | {"jobs": len(lines)} | _pooled(lines) for head, lines in groups.values()]
+    rows = [head | {"jobs": len(lines)} | _pooled(lines) for head, lines in groups.values()]
+    rivals: dict[str, list[list[float]]] = {}
+    for row in rows:
+        rivals.setdefault(_task(row), []).append(_scores(row))
+    tops = {task: max(scores) for task, scores in rivals.items() if min(scores) != max(scores)}
+    return [row | {"best": _scores(row) == tops.get(_task(row))} for row in rows]
+
+
+def _task(row: dict[str, Any]) -> str:
+    return dumps([v for path, v in row["setting"].items() if fold(path.split(".")[0]) in TASK])
+
+
+def _scores(row: dict[str, Any]) -> list[float]:
+    # Rounded, so that the return decides between rows that are equally sure.
+    return [round(row[name]["mean"], 6) if name in row else -math.inf for name in RANKED_BY]
 
 
 def _pooled(lines: list[dict[str, Any]]) -> dict[str, Any]:
@@ -77,6 +96,6 @@ def _pooled(lines: list[dict[str, Any]]) -> dict[str, Any]:
     for line in lines:
         for name, value in line.items():
             for number in value.get("values", ()) if isinstance(value, dict) else [value]:
-                if type(number) in (int, float):
+                if type(number) in (int, float) and name not in INDICES:
                     figures.setdefault(name, []).append(number)
     return {name: summarise(values, name) for name, values in figures.items()}
