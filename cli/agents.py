@@ -5,10 +5,11 @@ from typing import Annotated
 
 import typer
 
-from cli.client import Client, path
-from cli.output import AsJson, print_fields, print_json, print_table
+from cli.output import AsJson, print_fields, print_json, print_records, print_table
 from cli.reading import EnvSettings, assignments, parse
+from cli.server import connect
 from core.common.names import fold
+from reins import Agent
 
 AgentId = Annotated[str, typer.Argument(help="An id from `reins agents`.")]
 Return = Annotated[
@@ -27,6 +28,10 @@ Greedy = Annotated[
 Output = Annotated[Path | None, typer.Option("--output", "-o", help="The file to write.")]
 
 
+def _agent(id: str) -> Agent:
+    return connect().agent(id)
+
+
 def _save(content: bytes, output: Path | None, default: str) -> None:
     file = output or Path(default)
     # Only a file that was asked for by name may be written over.
@@ -37,13 +42,7 @@ def _save(content: bytes, output: Path | None, default: str) -> None:
 
 def agents(limit: Annotated[int, typer.Option(min=1)] = 20, as_json: AsJson = False) -> None:
     """List agents, newest first."""
-    items = Client.from_settings().items(path("agents"), limit)
-    if as_json:
-        return print_json(items)
-    rows = [
-        item | {"best_return": item.get("best_command", {}).get("desired_return")} for item in items
-    ]
-    print_table(rows, ["id", "algorithm", "env", "best_return", "job_id"])
+    print_records(connect().agents(limit=limit), as_json)
 
 
 def act(
@@ -58,15 +57,16 @@ def act(
     as_json: AsJson = False,
 ) -> None:
     """Ask an agent for one action."""
-    query = {
-        "observation": parse(observation, "observation"),
-        "command": {"desired_return": desired_return, "desired_horizon": desired_horizon},
-        "last_reward": last_reward,
-        "action_mask": parse(action_mask, "action_mask") if action_mask else None,
-        "greedy": greedy,
-        "seed": seed,
-    }
-    reply = Client.from_settings().post(path("agents", agent, "act"), query)
+    seen, mask = parse(observation, "observation"), parse(action_mask or "", "action_mask")
+    reply = _agent(agent).act(
+        seen,
+        desired_return=desired_return,
+        desired_horizon=desired_horizon,
+        last_reward=last_reward,
+        action_mask=mask,
+        greedy=greedy,
+        seed=seed,
+    )
     (print_json if as_json else print_fields)(reply)
 
 
@@ -81,10 +81,14 @@ def rollout(
     as_json: AsJson = False,
 ) -> None:
     """Play whole episodes on the server."""
-    command = {"desired_return": desired_return, "desired_horizon": desired_horizon}
-    request = {"command": command, "episodes": episodes, "greedy": greedy, "seed": seed}
-    request["env_kwargs"] = assignments(env_kwargs or [], "--env-set")
-    reply = Client.from_settings().post(path("agents", agent, "rollouts"), request)
+    reply = _agent(agent).rollouts(
+        episodes,
+        desired_return=desired_return,
+        desired_horizon=desired_horizon,
+        env_kwargs=assignments(env_kwargs or [], "--env-set"),
+        greedy=greedy,
+        seed=seed,
+    )
     if as_json:
         return print_json(reply)
     print_table(reply.pop("episodes"))
@@ -101,10 +105,10 @@ def video(
     output: Output = None,
 ) -> None:
     """Save one episode as a GIF."""
-    query = {"desired_return": desired_return, "desired_horizon": desired_horizon}
-    query |= {"greedy": greedy, "seed": seed}
-    reply = Client.from_settings().send("GET", path("agents", agent, "video"), None, **query)
-    _save(reply.content, output, f"{agent.strip()}.gif")
+    film = _agent(agent).video(
+        desired_return=desired_return, desired_horizon=desired_horizon, greedy=greedy, seed=seed
+    )
+    _save(film, output, f"{agent.strip()}.gif")
 
 
 def export(
@@ -113,8 +117,7 @@ def export(
     output: Output = None,
 ) -> None:
     """Save an agent as a file that runs without Reins."""
-    reply = Client.from_settings().send("GET", path("agents", agent, "export"), format=format)
-    _save(reply.content, output, f"{agent.strip()}.{fold(format)}")
+    _save(_agent(agent).export(format), output, f"{agent.strip()}.{fold(format)}")
 
 
 COMMANDS = (agents, act, rollout, video, export)

@@ -6,40 +6,39 @@ from typing import Annotated, Any
 
 import typer
 
-from cli.client import Client, path, route
 from cli.following import follow
-from cli.output import AsJson, print_json, print_table, text
+from cli.output import AsJson, print_json, print_records, print_table
 from cli.reading import EnvSettings, assignments, read_file
+from cli.server import connect, find
 from core.common.errors import InvalidError
 from core.common.names import fold
+from reins import Job, Study
+from reins.connection import path
+from reins.tables import exactly
 
 Id = Annotated[str, typer.Argument(help="A job's or a study's id.")]
+JobId = Annotated[str, typer.Argument(help="An id from `reins jobs`.")]
 Wait = Annotated[bool, typer.Option(help="Follow it to its end, or only print its id.")]
 Limit = Annotated[int, typer.Option(min=1, help="The most to list.")]
 Algorithm = Annotated[str, typer.Argument(help="udrl or cisr.")]
 
 
-def _submit(kind: str, body: dict[str, Any], wait: bool, as_json: bool) -> None:
-    client = Client.from_settings()
-    item = client.post(path(kind), body)
+def _submit(kind: type[Job | Study], body: dict[str, Any], wait: bool, as_json: bool) -> None:
+    api = connect().api
+    run = kind(api, api.post(path(kind.KIND), body))
     if wait:
-        print(f"{item['id']} accepted", file=sys.stderr)
-        follow(client, item, as_json)
+        print(f"{run.id} accepted", file=sys.stderr)
+        follow(run, as_json)
     elif as_json:
-        print_json(item)
+        print_json(run.fields)
     else:
-        print(item["id"])
+        print(run.id)
 
 
-def _list(kind: str, limit: int, as_json: bool, columns: list[str], **query: Any) -> None:
-    items = Client.from_settings().items(path(kind), limit, **query)
+def _report(run: Job | Study, as_json: bool) -> None:
     if as_json:
-        return print_json(items)
-    shown = [
-        {"progress": f"{i['progress']:.0%}", "created_at": i["created_at"][:19] + "Z"}
-        for i in items
-    ]
-    print_table([item | short for item, short in zip(items, shown, strict=True)], columns)
+        return print_json(run.fields)
+    print(run.id, run.fields["status"])
 
 
 def train(
@@ -61,7 +60,7 @@ def train(
     job: dict[str, Any] = {"algorithm": algorithm, "env": env, "seed": seed, "name": name}
     job["params"] = assignments(params or [], "--set")
     job["env_kwargs"] = assignments(env_kwargs or [], "--env-set")
-    _submit("jobs", job, wait, as_json)
+    _submit(Job, job, wait, as_json)
 
 
 def submit(
@@ -71,10 +70,11 @@ def submit(
 ) -> None:
     """Submit the job or study in a file, and follow it."""
     body = read_file(file)
-    _submit("studies" if "job" in map(fold, body) else "jobs", body, wait, as_json)
+    _submit(Study if "job" in map(fold, body) else Job, body, wait, as_json)
 
 
 def jobs(
+    name: Annotated[str | None, typer.Option(help="Any part of the name.")] = None,
     status: str | None = None,
     algorithm: str | None = None,
     env: str | None = None,
@@ -82,43 +82,48 @@ def jobs(
     as_json: AsJson = False,
 ) -> None:
     """List jobs, newest first."""
-    columns = ["id", "status", "progress", "algorithm", "env", "created_at", "name"]
-    _list("jobs", limit, as_json, columns, status=status, algorithm=algorithm, env=env)
+    found = connect().jobs(name=name, status=status, algorithm=algorithm, env=env, limit=limit)
+    print_records(found, as_json)
 
 
 def studies(limit: Limit = 20, as_json: AsJson = False) -> None:
     """List studies, newest first."""
-    _list("studies", limit, as_json, ["id", "status", "progress", "created_at", "name"])
+    print_records(connect().studies(limit=limit), as_json)
 
 
 def watch(id: Id, as_json: AsJson = False) -> None:
     """Follow a job or a study to its end, and print its result."""
-    client = Client.from_settings()
-    follow(client, client.get(route(id)), as_json)
+    follow(find(id), as_json)
 
 
 def csv(id: Id) -> None:
     """Print a job's metrics, or a study's summary, as CSV."""
-    source = route(id) if id.strip().startswith("study_") else route(id, "metrics")
-    sys.stdout.buffer.write(Client.from_settings().send("GET", source, format="csv").content)
+    sys.stdout.buffer.write(find(id).csv().encode())
+
+
+def finish(id: JobId, wait: Wait = True, as_json: AsJson = False) -> None:
+    """Stop a job's learning now, and keep its agent."""
+    (follow if wait else _report)(connect().job(id).finish(), as_json)
 
 
 def cancel(id: Id, as_json: AsJson = False) -> None:
-    """Stop a job or a study."""
-    item = Client.from_settings().post(route(id, "cancel"))
-    if as_json:
-        return print_json(item)
-    print(f"{item['id']} {item['status']}")
+    """Stop a job or a study. A job that is cancelled stores no agent."""
+    _report(find(id).cancel(), as_json)
+
+
+def rename(id: JobId, name: str) -> None:
+    """Give a job another name."""
+    connect().job(id).rename(name)
 
 
 def delete(id: Id) -> None:
     """Remove an ended job or study, with all that it stored."""
-    Client.from_settings().send("DELETE", route(id))
+    find(id).delete()
 
 
 def envs(as_json: AsJson = False) -> None:
     """List the environments that the server runs."""
-    items = Client.from_settings().get(path("envs"))["items"]
+    items = connect().envs()
     if as_json:
         return print_json(items)
     rows = [item | {"env_kwargs": ", ".join(item["env_kwargs"])} for item in items]
@@ -127,7 +132,7 @@ def envs(as_json: AsJson = False) -> None:
 
 def params(algorithm: Algorithm) -> None:
     """List an algorithm's parameters, with their defaults."""
-    schemas = Client.from_settings().get("/openapi.json")["components"]["schemas"]
+    schemas = connect().api.get("/openapi.json")["components"]["schemas"]
     fields = [schema.get("properties", {}) for schema in schemas.values()]
     specs = {f["algorithm"]["const"]: f for f in fields if "const" in f.get("algorithm", {})}
     if fold(algorithm) not in specs:
@@ -138,10 +143,10 @@ def params(algorithm: Algorithm) -> None:
             if "properties" in schemas.get(part.get("$ref", "").rpartition("/")[2], {}):
                 show(part, f"{prefix}{name}.")
                 continue
-            default = f" = {text(part['default'])}" if part.get("default") is not None else ""
+            default = f" = {exactly(part['default'])}" if part.get("default") is not None else ""
             print(f"{prefix}{name}{default}\n    {' '.join(part.get('description', '').split())}")
 
     show(specs[fold(algorithm)]["params"], "")
 
 
-COMMANDS = (train, submit, jobs, studies, watch, csv, cancel, delete, envs, params)
+COMMANDS = (train, submit, jobs, studies, watch, csv, finish, cancel, rename, delete, envs, params)

@@ -5,8 +5,11 @@ import sys
 import typer
 
 from cli import agents, jobs, parts
-from cli.client import Exit, RefusedError
+from cli.output import Exit
 from core.common.errors import ReinsError
+from reins import Error
+
+SERVER_FAULTS = ("unavailable", "internal_error")
 
 app = typer.Typer(
     help="Reins trains reinforcement-learning agents, and answers for them.",
@@ -22,6 +25,7 @@ for group, panel in ((parts, "Run the service"), (jobs, "Train"), (agents, "Use 
 def main() -> None:
     try:
         app(prog_name="reins")
-    except (ReinsError, OSError) as error:
+    except (Error, ReinsError, OSError) as error:
         print(f"reins: {error}", file=sys.stderr)
-        sys.exit(error.exit if isinstance(error, RefusedError) else Exit.BAD_INPUT)
+        unreachable = isinstance(error, Error) and error.code in SERVER_FAULTS
+        sys.exit(Exit.UNREACHABLE if unreachable else Exit.BAD_INPUT)

@@ -1,45 +1,40 @@
-"""Tables for people, JSON for scripts."""
+"""Tables for people; JSON and exit codes for scripts."""
 
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Mapping, Sequence
+from enum import IntEnum
 from typing import Annotated, Any
 
 import typer
 
+from reins.records import Record
+from reins.tables import Row, as_text, text
+
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON, for scripts.")]
+
+
+class Exit(IntEnum):
+    FAILED = 1
+    BAD_INPUT = 2
+    CANCELLED = 3
+    UNREACHABLE = 4
 
 
 def print_json(value: Any) -> None:
     print(json.dumps(value, indent=2))
 
 
-def text(value: Any) -> str:
-    if value is None:
-        return "-"
-    if isinstance(value, dict) and "mean" in value:
-        low, high = value.get("ci95") or (None, None)
-        return text(value["mean"]) + (f" [{text(low)}, {text(high)}]" if low != high else "")
-    if isinstance(value, float):
-        return f"{value:.0f}" if abs(value) >= 1000 else f"{value:.4g}"
-    written = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
-    # A job's name must not be able to steer the terminal.
-    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in written)
+def print_table(rows: Sequence[Row], columns: Sequence[str] = ()) -> None:
+    print(as_text([{c: row[c] for c in columns or row if c in row} for row in rows]))
 
 
-def print_table(rows: Iterable[dict[str, Any]], columns: Sequence[str] = ()) -> None:
-    """Plain columns that are never cut short, so that ids can be copied."""
-    rows = list(rows)
-    columns = columns or list({key: None for row in rows for key in row})
-    lines = [
-        [text(c).upper() for c in columns],
-        *([text(row.get(c)) for c in columns] for row in rows),
-    ]
-    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
-    for line in lines:
-        print("  ".join(map(str.ljust, line, widths)).rstrip())
+def print_records(records: Sequence[Record], as_json: bool) -> None:
+    if as_json:
+        return print_json([record.fields for record in records])
+    print_table([record.row() for record in records])
 
 
-def print_fields(fields: dict[str, Any]) -> None:
+def print_fields(fields: Mapping[str, Any]) -> None:
     width = max(map(len, fields), default=0)
     for name, value in fields.items():
         print(f"{name:<{width}}  {text(value)}")

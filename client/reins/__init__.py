@@ -1,1 +1,24 @@
-"""The Python client of Reins."""
+"""The Python client of Reins: train agents on a server, and play them there or here."""
+
+from reins.agents import Agent
+from reins.client import Client
+from reins.errors import Error, NotSucceededError, UnavailableError
+from reins.offline import LocalAgent, load
+from reins.playing import Episode, Pilot
+from reins.runs import Job, Study
+from reins.tables import Table
+
+__all__ = [
+    "Agent",
+    "Client",
+    "Episode",
+    "Error",
+    "Job",
+    "LocalAgent",
+    "NotSucceededError",
+    "Pilot",
+    "Study",
+    "Table",
+    "UnavailableError",
+    "load",
+]

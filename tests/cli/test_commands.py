@@ -3,7 +3,7 @@ import subprocess
 import sys
 
 from tests.support.jobs import endless, trouble
-from tests.support.servers import REINS, free_port
+from tests.support.servers import REINS, free_port, until
 
 
 def answer(reins, *arguments):
@@ -19,7 +19,7 @@ def test_from_training_to_export(reins):
     assert (job["params"]["total_steps"], job["name"]) == (1000, name)
     assert agent in reins.cli("watch", job["id"]).stdout
     assert agent in reins.cli("agents").stdout
-    assert r"\x1b[2J[red]x" in reins.cli("jobs").stdout
+    assert r"\x1b[2J[red]x" in reins.cli("jobs", "--name", "[RED]").stdout
     assert answer(reins, "act", agent, "[0]", "--return", "-3")["command"]["desired_return"] == -3
     assert len(answer(reins, "rollout", agent, "--episodes", "3")["episodes"]) == 3
     assert reins.cli("csv", job["id"]).stdout.startswith("seq,step,")
@@ -37,6 +37,15 @@ def test_a_study_file_prints_a_table_by_teacher(reins):
     study += "grid:\n  params.teachers: [[hr], [back:3]]\n"
     lines = reins.cli("submit", "-", input=study).stdout.splitlines()
     assert [line.split()[0] for line in lines[1:4]] == ["TEACHER", "hr", "back:3"]
+
+
+def test_a_job_is_renamed_and_finished_on_a_server_that_is_found_by_its_folder(reins):
+    job_id = reins.submit(endless())
+    env = {name: value for name, value in reins.env.items() if name != "REINS_URL"}
+    subprocess.run([REINS, "rename", job_id, "kept"], env=env, check=True)
+    until(lambda: reins.metrics(job_id))
+    job = answer(reins, "finish", job_id)
+    assert (job["name"], job["status"], job["finishing"]) == ("kept", "succeeded", True)
 
 
 def test_exit_codes(reins):
