@@ -18,6 +18,8 @@ from core.nn.network import tensors
 
 NOISE = "noise"
 OUTPUTS = ["action", "probabilities"]
+COMMAND_FACTS = ("delayed_reward", "return_cap", "trained_range")
+"""What a caller needs to move a command on, and to judge it."""
 
 
 class _Graph(torch.nn.Module):
@@ -91,6 +93,7 @@ def to_onnx(agent: Agent) -> bytes:
         if given.name in defaults:
             _make_optional(model.graph, given, defaults[given.name])
     about = {**agent.summary(), "noise_size": actions.size, "action_levels": _levels(agent)}
+    about |= {name: agent.facts[name] for name in COMMAND_FACTS if name in agent.facts}
     helper.set_model_props(model, {key: dumps(value) for key, value in about.items()})
     return model.SerializeToString()
 
