@@ -4,7 +4,9 @@
 x-reins: &reins
   build: .
   environment:
-    REINS_DATABASE_URL: postgresql://reins:${POSTGRES_PASSWORD:-reins}@postgres:5432/reins
+    REINS_DATABASE_URL: postgresql://reins@postgres:5432/reins
+    # Not in the URL, where it would have to be escaped.
+    PGPASSWORD: ${POSTGRES_PASSWORD:-reins}
     REINS_BROKER_URL: redis://redis:6379/0
     REINS_TOKEN: ${REINS_TOKEN:-}
     REINS_ENV_MODULES: ${REINS_ENV_MODULES:-}

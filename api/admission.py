@@ -1,17 +1,24 @@
-"""What a job must pass before it is queued."""
+"""What a job must pass before it is queued. The checks build environments, so run in the pool."""
 
 import hashlib
 import json
-from typing import Annotated
+from dataclasses import replace
+from functools import cache, lru_cache
+from typing import Annotated, Any
 
 from fastapi import Header
-from pydantic import BaseModel
+from pydantic import BaseModel, ValidationError
 
-from api.service import Service
-from core.algorithms import load_agent
+from api import limits
+from api.agent_cache import read_agent
+from core.agents.agent import Agent
+from core.algorithms import parse_job
 from core.common.errors import InvalidError, LimitError, NotFoundError
+from core.common.jsontext import dumps
+from core.common.model import explain
+from core.envs.catalogue import Task, spelling
 from core.jobs.spec import JobSpec
-from core.store import agents
+from core.jobs.studies import Study
 from core.store.jobs import Idempotency, NewJob
 
 IdempotencyKey = Annotated[
@@ -29,18 +36,61 @@ def idempotency(key: str | None, body: BaseModel) -> Idempotency:
     return Idempotency(key, hashlib.sha256(canonical.encode()).hexdigest())
 
 
-def admit(service: Service, spec: JobSpec) -> NewJob:
-    parent = None
-    if spec.parent_id:
+def checks_of(env: Any) -> str:
+    """The pool's line for a client's name of an environment."""
+    return f"checks of {(isinstance(env, str) and spelling(env)) or 'other environments'}"
+
+
+def _parent(agent_id: str) -> Agent:
+    try:
+        return read_agent(agent_id)
+    except NotFoundError as error:
+        raise InvalidError(f"params.from_agent: {error}") from None
+
+
+class _Checks:
+    """Jobs that are checked together share their environments and parents."""
+
+    def __init__(self, memory_mb: int) -> None:
+        self._memory_mb, self._parent = memory_mb, cache(_parent)
+        self._sample = lru_cache(16)(lambda env, kwargs: Task(env, json.loads(kwargs)).sample())
+
+    def admit(self, spec: JobSpec) -> NewJob:
+        parent = self._parent(spec.parent_id) if spec.parent_id else None
+        spec, warnings = spec.prepare(parent, lambda t: self._sample(t.env, dumps(t.kwargs)))
+        if (needed := spec.memory_bytes() // 2**20) > self._memory_mb:
+            raise LimitError(
+                f"params: the job needs about {needed} MB of memory, and the limit is"
+                f" {self._memory_mb} MB (REINS_MAX_JOB_MEMORY_MB); make its network, buffer or"
+                " number of students smaller"
+            )
+        return NewJob(spec.model_dump(mode="json"), warnings, spec.parent_id)
+
+
+def admit(spec: JobSpec, memory_mb: int) -> NewJob:
+    return _Checks(memory_mb).admit(spec)
+
+
+def admit_study(study: Study, memory_mb: int) -> list[NewJob]:
+    checks, new, size = _Checks(memory_mb), [], 0
+    for setting, request in study.settings():
+        where = f"with the setting {dumps(setting)}, " if setting else ""
         try:
-            parent = load_agent(agents.get(service.db, spec.parent_id, ["data"]).data)
-        except NotFoundError as error:
-            raise InvalidError(f"params.from_agent: {error}") from None
-    spec, warnings = spec.prepare(parent)
-    needed, limit = spec.memory_bytes() // 2**20, service.settings.max_job_memory_mb
-    if needed > limit:
-        raise LimitError(
-            f"params: the job needs about {needed} MB of memory, and the limit is {limit} MB"
-            " (REINS_MAX_JOB_MEMORY_MB); make its network, buffer or number of students smaller"
-        )
-    return NewJob(spec.model_dump(mode="json"), warnings, spec.parent_id)
+            job = checks.admit(parse_job(request))
+        except ValidationError as error:
+            raise InvalidError(where + explain(error.errors(), "job")) from None
+        except InvalidError as error:
+            raise type(error)(f"{where}job.{error}") from None
+        seeds = study.seeds or [job.spec["seed"]]
+        size += len(seeds) * len(dumps([job.spec, job.warnings, setting]))
+        if size > limits.STUDY_BYTES:
+            raise LimitError(
+                f"the study's jobs come to over the limit of {limits.STUDY_BYTES // 2**20} MiB of"
+                " JSON; use fewer seeds or settings, or a smaller job"
+            )
+        name = job.spec["name"] or study.name
+        new += [
+            replace(job, spec=job.spec | {"seed": seed, "name": name}, setting=setting)
+            for seed in seeds
+        ]
+    return new

@@ -3,13 +3,15 @@
 import time
 from collections import OrderedDict
 from dataclasses import dataclass
+from functools import lru_cache
 
-from anyio import to_thread
+from anyio import CapacityLimiter, Lock, to_thread
 
 from api.limits import AGENT_CACHE_BYTES
 from core.agents.agent import Agent
 from core.algorithms import load_agent
 from core.common.errors import NotFoundError
+from core.common.settings import Settings
 from core.store import agents
 from core.store.database import Database
 
@@ -19,11 +21,24 @@ TRUST_SECONDS = 0.25
 OVERHEAD_BYTES = 200_000
 
 
+def read_agent(agent_id: str) -> Agent:
+    """For the pool's processes, which keep no connection."""
+    db = Database(Settings.load())
+    try:
+        return load_agent(agents.data(db, agent_id))
+    finally:
+        db.engine.dispose()
+
+
+recent_agent = lru_cache(2)(read_agent)
+"""For one that the API has just seen to exist."""
+
+
 @dataclass
 class _Entry:
     agent: Agent
     size: int
-    trusted_until: float
+    trusted_until: float = 0
 
 
 class AgentCache:
@@ -33,6 +48,9 @@ class AgentCache:
         self._db = db
         self._max_bytes = max_bytes
         self._entries: OrderedDict[str, _Entry] = OrderedDict()
+        # Threads of its own, so that queries never wait behind slower requests.
+        self._threads = CapacityLimiter(8)
+        self._loading = Lock()
 
     def __len__(self) -> int:
         return len(self._entries)
@@ -41,17 +59,15 @@ class AgentCache:
         entry = self._entries.get(agent_id)
         if entry and time.monotonic() < entry.trusted_until:
             return entry.agent
+        until = time.monotonic() + TRUST_SECONDS
         try:
-            entry = await to_thread.run_sync(self._confirm, agent_id, entry)
+            await to_thread.run_sync(agents.require, self._db, agent_id, limiter=self._threads)
         except NotFoundError:
             self._entries.pop(agent_id, None)
             raise
-        new = self._entries.pop(agent_id, None) is None
-        self._entries[agent_id] = entry
-        while (
-            new and len(self) > 1 and sum(e.size for e in self._entries.values()) > self._max_bytes
-        ):
-            self._entries.popitem(last=False)
+        entry = self._entries.get(agent_id) or await self._add(agent_id)
+        entry.trusted_until = until
+        self._entries.move_to_end(agent_id)
         return entry.agent
 
     def distrust(self) -> None:
@@ -59,10 +75,16 @@ class AgentCache:
         for entry in self._entries.values():
             entry.trusted_until = 0
 
-    def _confirm(self, agent_id: str, entry: _Entry | None) -> _Entry:
-        until = time.monotonic() + TRUST_SECONDS
-        if entry:
-            agents.get(self._db, agent_id, ["id"])
-            return _Entry(entry.agent, entry.size, until)
-        data = agents.get(self._db, agent_id, ["data"]).data
-        return _Entry(load_agent(data), len(data) + OVERHEAD_BYTES, until)
+    async def _add(self, agent_id: str) -> _Entry:
+        async with self._loading:  # one at a time, since loading takes several times its size
+            if agent_id not in self._entries:
+                entry = await to_thread.run_sync(self._load, agent_id, limiter=self._threads)
+                room = self._max_bytes - entry.size
+                while self._entries and sum(e.size for e in self._entries.values()) > room:
+                    self._entries.popitem(last=False)
+                self._entries[agent_id] = entry
+            return self._entries[agent_id]
+
+    def _load(self, agent_id: str) -> _Entry:
+        data = agents.data(self._db, agent_id)
+        return _Entry(load_agent(data), len(data) + OVERHEAD_BYTES)

@@ -4,10 +4,11 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from fastapi import Depends, FastAPI, Response
+from fastapi import Depends, Response
 from fastapi.responses import FileResponse
 from fastapi.security import HTTPBearer
 from fastapi.staticfiles import StaticFiles
+from fastapi_offline import FastAPIOffline
 from starlette.types import ASGIApp
 
 from api.examples import add_examples
@@ -28,12 +29,13 @@ class _Files(StaticFiles):
 
 
 def create_app(service: Service) -> ASGIApp:
-    app = FastAPI(
+    app = FastAPIOffline(
         title="Reins",
         summary="Submit a reinforcement-learning job, watch it train, and query its agent.",
         version=version("reins-rl"),
         responses=DOCUMENTED,
         redoc_url=None,
+        redirect_slashes=False,
         separate_input_output_schemas=False,
         generate_unique_id_function=lambda route: route.name,
     )

@@ -1,32 +1,81 @@
 """How requests are read: every body is JSON whatever its content type, and nothing is ignored."""
 
+import asyncio
 import json
 import math
 import re
-from collections.abc import Callable, Coroutine
+from collections.abc import AsyncIterator, Callable, Coroutine
+from contextlib import AsyncExitStack, asynccontextmanager
 from typing import Any
 
+from anyio import CapacityLimiter, to_thread
 from fastapi import Request, Response
 from fastapi.routing import APIRoute
 from starlette.types import Receive
 
 from api import limits
-from api.problems import TooLargeError
+from api.problems import BusyError, ClientGoneError, TooLargeError
 from core.common.errors import InvalidError, LimitError
 from core.common.names import unique
 
 UNSTORABLE = re.compile("[\0\ud800-\udfff]")
+SMALL_BYTES = 2**14
+"""Parsing so much takes too little time to hold up other requests."""
+TURN_SECONDS = 60
 
 
-async def read_body(receive: Receive, limit: int) -> bytes:
-    body = bytearray()
-    while True:
+def _size(count: int) -> str:
+    return f"{count // 2**20} MiB" if count >= 2**20 else f"{count // 2**10} KiB"
+
+
+class Reader:
+    """Bodies past `free` bytes take turns, so that only a few are in memory at once."""
+
+    def __init__(self, limit: int, free: int, turns: int) -> None:
+        self._limit, self._free, self._turns = limit, free, asyncio.Semaphore(turns)
+
+    @asynccontextmanager
+    async def read(self, receive: Receive) -> AsyncIterator[bytes]:
+        body, more = bytearray(), True
+        while more and len(body) <= self._free:
+            more = await self._extend(body, receive)
+        if len(body) <= self._free:
+            yield bytes(body)
+            return
+        async with AsyncExitStack() as turn:
+            try:
+                async with asyncio.timeout(TURN_SECONDS):
+                    await turn.enter_async_context(self._turns)
+                    while more:
+                        more = await self._extend(body, receive)
+            except TimeoutError:
+                raise BusyError(
+                    f"a large body must have its turn and arrive in {TURN_SECONDS} s; try again"
+                ) from None
+            whole = bytes(body)
+            del body
+            yield whole
+
+    async def _extend(self, body: bytearray, receive: Receive) -> bool:
+        """Whether more is to come."""
         message = await receive()
+        if message["type"] == "http.disconnect":
+            raise ClientGoneError("the client left")
         body += message.get("body", b"")
-        if len(body) > limit:
-            raise TooLargeError(f"the body is over the limit of {limit // 2**20} MiB")
-        if not message.get("more_body"):
-            return bytes(body)
+        if len(body) > self._limit:
+            raise TooLargeError(f"the body is over the limit of {_size(self._limit)}")
+        return message.get("more_body", False)
+
+
+# More threads would only take the interpreter from `/act` for longer.
+PARSER = CapacityLimiter(1)
+
+
+async def parsing(size: int, parse: Callable[..., Any], *args: Any) -> Any:
+    """Call `parse` on a body of this size, in a thread if it is large."""
+    if size <= SMALL_BYTES:
+        return parse(*args)
+    return await to_thread.run_sync(parse, *args, limiter=PARSER)
 
 
 def _check(value: Any, path: tuple[Any, ...] = ()) -> None:
@@ -66,15 +115,17 @@ def parse_json(body: bytes) -> Any:
 
 
 class _JsonRequest(Request):
-    def __init__(self, request: Request, body: bytes) -> None:
+    def __init__(self, request: Request, body: bytes, parsed: Any) -> None:
         headers = [pair for pair in request.scope["headers"] if pair[0] != b"content-type"]
         headers.append((b"content-type", b"application/json"))
         super().__init__({**request.scope, "headers": headers}, request.receive)
         self._body = body
-        self._json = parse_json(body)
+        self._json = parsed
 
 
 class StrictRoute(APIRoute):
+    reader = Reader(limits.SPEC_BYTES, free=2**16, turns=4)
+
     def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
         handle = super().get_route_handler()
         accepted = [parameter.alias for parameter in self.dependant.query_params]
@@ -86,9 +137,16 @@ class StrictRoute(APIRoute):
                     raise InvalidError(f"{name}: unknown query parameter. This route takes: {hint}")
                 _check(value, (name,))
             _check(request.path_params)
-            if self.body_field:
-                body = await read_body(request.receive, limits.SPEC_BYTES)
-                request = _JsonRequest(request, body or b"{}")
-            return await handle(request)
+            if not self.body_field:
+                return await handle(request)
+            async with self.reader.read(request.receive) as body:
+                parsed = await parsing(len(body), parse_json, body or b"{}")
+                return await handle(_JsonRequest(request, body or b"{}", parsed))
 
         return checked
+
+
+class OpenRoute(StrictRoute):
+    """It needs no token, so its bodies may not take the turns of those who have one."""
+
+    reader = Reader(SMALL_BYTES, free=SMALL_BYTES, turns=0)

@@ -21,6 +21,7 @@ JOB: dict[str, Any] = SPEC | {
     "error": None,
     "result": None,
     "study_id": None,
+    "setting": None,
     "created_at": TIME,
     "started_at": None,
     "finished_at": None,
@@ -64,6 +65,7 @@ def _page(item: dict[str, Any]) -> dict[str, Any]:
 
 
 REQUESTS = {
+    "check_job": SPEC,
     "submit_job": SPEC,
     "rename_job": {"name": "baseline"},
     "act": QUERY,
@@ -74,6 +76,7 @@ REQUESTS = {
     "sign_in": CODE,
 }
 REPLIES = {
+    "check_job": SPEC | {"env_kwargs": {}, "seed": 0, "name": None, "warnings": []},
     "submit_job": JOB,
     "list_jobs": _page(JOB),
     "get_job": JOB,

@@ -23,6 +23,8 @@ class Gate:
         if scope["type"] != "http":
             return await self.app(scope, receive, send)
         started = time.perf_counter()
+        # Not by a redirect, which behind a proxy would name the wrong scheme.
+        scope["path"] = scope["path"].rstrip("/") or "/"
 
         async def timed(message: Message) -> None:
             if message["type"] == "http.response.start":

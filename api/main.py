@@ -1,29 +1,38 @@
 """The API's process."""
 
 import gc
+import resource
 import socket
-from contextlib import suppress
+import sys
 
 import uvicorn
 
 from api.app import create_app
 from api.service import Service
-from core.common.errors import InvalidError
 from core.common.logs import log
 from core.common.settings import Settings
 from core.envs.catalogue import registered
-from core.envs.options import options_model
+from core.forks.server import ForkServer
 from core.store.database import Database
 from core.store.schema import migrate
 
+OPEN_FILES = 10_240
+"""The most that macOS grants, and enough for all who may wait."""
+
+
+def _allow_more_open_files() -> None:
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, min(hard, OPEN_FILES)), hard))
+
 
 def run_api(settings: Settings, listener: socket.socket) -> None:
-    for name in registered():
-        # Now, because threads that import the same package at once can deadlock.
-        with suppress(InvalidError):
-            options_model(name)
+    forks = ForkServer("api.app", listener)
+    _allow_more_open_files()
+    # A query lets go of the interpreter several times, and each time waits so long for a thread.
+    sys.setswitchinterval(0.0005)
+    registered()  # a bad REINS_ENV_MODULES should stop the start
     migrate(Database(settings))
-    service = Service(settings)
+    service = Service(settings, forks)
 
     class Server(uvicorn.Server):
         async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:

@@ -29,12 +29,22 @@ class UnavailableError(errors.ReinsError):
     code = "unavailable"
 
 
+class BusyError(errors.ReinsError):
+    code = "busy"
+
+
+class ClientGoneError(errors.ReinsError):
+    code = "request_timeout"
+
+
 STATUSES: dict[type[Exception], int] = {
     UnauthorizedError: 401,
     errors.NotFoundError: 404,
+    ClientGoneError: 408,
     errors.ConflictError: 409,
     TooLargeError: 413,
     errors.QueueFullError: 429,
+    BusyError: 429,
     UnavailableError: 503,
     errors.ReinsError: 422,
 }
@@ -60,7 +70,7 @@ DOCUMENTED: dict[int | str, dict[str, Any]] = {
     }
     for status, meaning in (
         ("4XX", "The request cannot be met. `detail` says why, and how to mend it."),
-        (503, "The database or broker does not answer. Nothing was changed; try again."),
+        (503, "The database or broker does not answer. Try again."),
     )
 }
 
@@ -72,8 +82,16 @@ def problem(status: int, code: str, detail: str, headers: Any = None) -> Respons
     return Response(json.dumps(body), status, headers or HEADERS.get(status), MEDIA_TYPE)
 
 
+def unavailable(error: BaseException) -> UnavailableError:
+    log.warning("the database is unavailable: %s", getattr(error, "orig", error))
+    return UnavailableError("the database does not answer or its disk is full; try again shortly")
+
+
 def describe(error: Exception) -> Response:
     match error:
+        case BusyError():
+            # An open connection would hold one of the files that the limit is there to spare.
+            return problem(429, error.code, str(error), {"Retry-After": "2", "Connection": "close"})
         case errors.ReinsError():
             status = next(status for kind, status in STATUSES.items() if isinstance(error, kind))
             return problem(status, error.code, str(error))
@@ -87,9 +105,7 @@ def describe(error: Exception) -> Response:
             code = HTTPStatus(error.status_code).name.lower()
             return problem(error.status_code, code, error.detail, error.headers)
     if isinstance(error, UNAVAILABLE):
-        log.warning("the database is unavailable: %s", getattr(error, "orig", error))
-        detail = "the database does not answer or its disk is full; try again shortly"
-        return describe(UnavailableError(detail))
+        return describe(unavailable(error))
     return problem(500, "internal_error", "a fault in Reins; the server's log has the cause")
 
 

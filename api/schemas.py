@@ -37,8 +37,7 @@ class JobError(Reply):
     message: str
 
 
-class Job(Reply):
-    id: str
+class CheckedJob(Reply):
     algorithm: str
     env: str
     env_kwargs: dict[str, Any]
@@ -46,6 +45,11 @@ class Job(Reply):
     name: str | None
     params: dict[str, Any]
     """With every default filled in."""
+    warnings: list[str]
+
+
+class Job(CheckedJob):
+    id: str
     status: Status
     progress: float
     """From 0 to 1."""
@@ -53,10 +57,11 @@ class Job(Reply):
     """Whether it was told to stop learning early."""
     attempt: int
     """How many times a worker has taken it."""
-    warnings: list[str]
     error: JobError | None
     result: dict[str, Any] | None
     study_id: str | None
+    setting: dict[str, Any] | None
+    """In a study: its values from the grid."""
     created_at: datetime
     started_at: datetime | None
     finished_at: datetime | None

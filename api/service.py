@@ -10,18 +10,19 @@ from api.pool import Pool
 from api.watcher import Watcher
 from core.broker.doorbell import Doorbell, make_celery
 from core.common.settings import Settings
+from core.forks.server import ForkServer
 from core.store.database import Database
 
 
 class Service:
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, forks: ForkServer) -> None:
         self.settings = settings
         self.token = settings.token()
         self.db = Database(settings)
         self.doorbell = Doorbell(make_celery(settings))
         self.watcher = Watcher(self.db)
         self.agents = AgentCache(self.db)
-        self.pool = Pool()
+        self.pool = Pool(forks, settings)
         self.monitor = Monitor(self.db)
 
 

@@ -1,12 +1,17 @@
 """Wakes long polls and event streams. One query serves all who wait, and they hold no thread."""
 
 import asyncio
+import resource
+import time
 from collections import defaultdict
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from typing import Any
 
 from anyio import to_thread
 
+from api import limits
+from api.problems import BusyError
 from core.store import jobs
 from core.store.database import UNAVAILABLE, Database, Record
 
@@ -20,6 +25,35 @@ class Watcher:
         # For each job, its waiters and the part of its mark that each last saw.
         self._waiting: dict[str, dict[asyncio.Event, tuple[Any, ...]]] = defaultdict(dict)
         self._poller: asyncio.Task | None = None
+        # Each holds a socket, and other requests need theirs.
+        self._most = min(limits.WAITERS, resource.getrlimit(resource.RLIMIT_NOFILE)[0] // 2)
+        self._waiters = 0
+
+    def require_room(self) -> None:
+        if self._waiters >= self._most:
+            raise BusyError(
+                f"the limit of {self._most} long polls and streams is reached; try again shortly"
+            )
+
+    @contextmanager
+    def place(self) -> Iterator[None]:
+        """Held for as long as a client waits."""
+        self.require_room()
+        self._waiters += 1
+        try:
+            yield
+        finally:
+            self._waiters -= 1
+
+    async def outlast(self, active: Callable[[], Record | None], seconds: float) -> None:
+        """Return when `active` finds no job to wait for, or after `seconds`."""
+        deadline = time.monotonic() + seconds
+        with self.place():
+            while (left := deadline - time.monotonic()) > 0 and not self.closed:
+                job = await to_thread.run_sync(active)
+                if not job or job.status not in jobs.ACTIVE:
+                    return
+                await self.news(job, left, status_only=True)
 
     async def news(self, job: Record, seconds: float, status_only: bool = False) -> None:
         """Return when the job is no longer as this row has it, or after `seconds`."""

@@ -7,9 +7,9 @@ from typing import Annotated
 import typer
 
 from cli import refuse_shadows
-from cli.client import Client
 from cli.output import print_fields
 from cli.reading import EnvSettings, assignments
+from cli.server import connect
 from core.common.errors import SetupError
 from core.common.logs import configure_logging
 from core.common.packages import OWN_PACKAGES
@@ -37,22 +37,35 @@ CHILD_SETTINGS = {
 }
 
 
+def _give_numba_a_cache(settings: Settings) -> None:
+    """The data folder is its last resort, where neither the code's nor a home is writable."""
+    if "NUMBA_CACHE_DIR" not in os.environ:
+        os.environ["NUMBA_CACHE_DIR"] = str(settings.data_dir / "compiled")
+        places = ("InTree", "UserWide", "UserProvided")
+        os.environ["NUMBA_CACHE_LOCATOR_CLASSES"] = ",".join(f"{p}CacheLocator" for p in places)
+
+
 def _set_up(supervised: bool = False, cores_per_job: int | None = None) -> Settings:
     os.environ.update(CHILD_SETTINGS)
-    refuse_shadows(*OWN_PACKAGES)
-    if cores_per_job:  # slots read their settings anew
+    refuse_shadows(*(set(OWN_PACKAGES) - {"migrations"}))  # those are found by their path
+    if cores_per_job:  # the worker that `serve` starts reads its settings anew
         os.environ["REINS_CORES_PER_JOB"] = str(cores_per_job)
     configure_logging()
     if supervised:
         from cli.supervisor import stop_with_supervisor
 
         stop_with_supervisor()
-    return Settings.load()
+    settings = Settings.load()
+    _give_numba_a_cache(settings)
+    return settings
 
 
 def _slots(given: int | None, settings: Settings) -> int:
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    return given or (cores or 1) // settings.cores_per_job or 1
+    if given:
+        return given
+    from joblib import cpu_count  # it knows of affinity and of a container's quota
+
+    return cpu_count() // settings.cores_per_job or 1
 
 
 def _listen(host: str, port: int) -> socket.socket:
@@ -125,7 +138,7 @@ def token() -> None:
 
 def dashboard() -> None:
     """Print a link that signs a browser in, once."""
-    print(Client.from_settings().sign_in_link())
+    print(connect().dashboard_link())
 
 
 COMMANDS = (serve, api, worker, migrate, check, token, dashboard)

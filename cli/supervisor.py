@@ -12,10 +12,10 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
-from cli.client import Client, RefusedError
 from core.common.errors import SetupError
 from core.common.logs import log
 from core.common.settings import Settings
+from reins import Client, Error
 
 STOP_SECONDS = 12
 RESTART_SECONDS = 1
@@ -86,8 +86,8 @@ def _token_command(settings: Settings) -> str:
 
 def _welcome(settings: Settings, url: str) -> bool:
     try:
-        link = Client(url, settings.token(), timeout=0.5, direct=True).sign_in_link()
-    except RefusedError:
+        link = Client(url, settings.token(), timeout=0.5, patience=0).dashboard_link()
+    except Error:
         return False
     print(WELCOME.format(url=url, link=link, token_command=_token_command(settings)), flush=True)
     return True

@@ -2,6 +2,7 @@
 
 import importlib
 from dataclasses import dataclass
+from types import ModuleType
 from typing import Any
 
 from core.agents.agent import Agent
@@ -24,15 +25,16 @@ class Algorithm:
     trainer: str
     """As `module:Class`, because trainers import Numba and more, and only workers need those."""
 
+    def trainer_module(self) -> ModuleType:
+        return importlib.import_module(self.trainer.partition(":")[0])
+
     def warm_up(self) -> None:
-        """Import and compile now what the first job would otherwise wait for."""
-        module = importlib.import_module(self.trainer.partition(":")[0])
-        if hasattr(module, "warm_up"):
+        """Compile now what would make a job's first step look like a hang."""
+        if hasattr(module := self.trainer_module(), "warm_up"):
             module.warm_up()
 
     def new_trainer(self, spec: JobSpec, parent: Trained | None = None, cores: int = 1) -> Trainer:
-        module, _, name = self.trainer.partition(":")
-        return getattr(importlib.import_module(module), name)(spec, parent, cores)
+        return getattr(self.trainer_module(), self.trainer.partition(":")[2])(spec, parent, cores)
 
 
 ALGORITHMS = {

@@ -6,6 +6,7 @@ import pytest
 
 from core.common.settings import Settings
 from core.store.database import Database
+from core.store.schema import migrate
 from tests.support import habits, jobs, tasks  # noqa: F401 (they register environments)
 from tests.support.servers import MissingProgramError, Postgres, Redis, Stack
 
@@ -56,7 +57,8 @@ def new_stack(request, tmp_path_factory):
             source = (ROOT / f"tests/support/{name}.py").read_text()
             (folder / f"own_{name}.py").write_text(source.replace("tests.support.", "own_"))
         if backend == "postgres":
-            settings["REINS_DATABASE_URL"] = request.getfixturevalue("postgres").new_database()
+            database = request.getfixturevalue("postgres").new_database()
+            settings.setdefault("REINS_DATABASE_URL", database)
             settings["REINS_BROKER_URL"] = request.getfixturevalue("redis").url[:-1] + str(
                 next(brokers)
             )
@@ -69,6 +71,22 @@ def new_stack(request, tmp_path_factory):
 def reins(new_stack):
     """One `reins serve` for all the tests that leave it as they found it."""
     with new_stack(REINS_MAX_QUEUED="100") as stack:
+        yield stack
+
+
+@pytest.fixture(scope="session")
+def strict(new_stack):
+    """One with limits that are soon reached, for the tests of what goes wrong."""
+    stack = new_stack(
+        slots=2,
+        REINS_LEASE_SECONDS="2",
+        REINS_STALL_SECONDS="1.5",
+        REINS_REQUEST_SECONDS="8",
+        REINS_MAX_JOB_MEMORY_MB="300",
+        REINS_TRUSTED_ENVS="Other-v0, tunable-v0",
+    )
+    stack.prefix = ["sh", "-c", 'ulimit -n 256 && exec "$@"', "sh"]
+    with stack:
         yield stack
 
 
@@ -88,3 +106,9 @@ def empty_db(request, tmp_path):
     db = Database(replace(Settings.load(), data_dir=tmp_path, database_url=url))
     yield db
     db.engine.dispose()
+
+
+@pytest.fixture
+def db(empty_db):
+    migrate(empty_db)
+    return empty_db

@@ -1,10 +1,10 @@
 """One attempt at one job: the loop that serves every algorithm."""
 
 import json
-import os
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from multiprocessing.connection import Connection
 from typing import Any, TypeVar
 
 from core.algorithms import ALGORITHMS, load_trained, parse_job
@@ -13,11 +13,12 @@ from core.common.logs import log
 from core.common.pulse import pulse
 from core.common.settings import Settings
 from core.common.snapshot import Snapshot
+from core.envs.catalogue import registered
 from core.jobs.trainer import Row, Trained, Trainer
 from core.store import agents, metrics
 from core.store.claims import Checkpoint, Claim, ClaimLostError
-from core.store.database import UNAVAILABLE
-from worker.keeper import Keeper
+from core.store.database import UNAVAILABLE, Database
+from worker.link import Link
 
 T = TypeVar("T")
 
@@ -26,24 +27,31 @@ CHECKPOINT_SHARE = 0.02
 """The most of a job's time that checkpoints may take. Large ones are spaced out to keep to it."""
 
 
+def attempt(pipe: Connection, settings: Settings) -> None:
+    """The whole life of a job's process."""
+    job, orders = pipe.recv()
+    link = Link(pipe, orders)
+    registered()
+    ALGORITHMS[job.algorithm].warm_up()
+    link.open()
+    Attempt(Claim(Database(settings), job, settings.lease_seconds), settings, link).run()
+
+
 class Attempt:
-    def __init__(self, claim: Claim, settings: Settings, stopping: Callable[[], bool]) -> None:
+    def __init__(self, claim: Claim, settings: Settings, link: Link) -> None:
         self.claim = claim
         self.settings = settings
-        self.stopping = stopping
-        self.keeper = Keeper(claim, settings.stall_seconds, stopping)
+        self.link = link
         self.last_row: Row = {"seq": 0, "step": 0, "seconds": 0}
         self.seconds = 0.0
         self.unrecorded: list[Row] = []
 
     def run(self) -> None:
         job = self.claim.job
-        log.info("job=%s attempt %d in process %d", job.id, job.attempt, os.getpid())
-        with self.keeper.watching():
-            try:
-                log.info("job=%s %s", job.id, self._train_or_fail())
-            except ClaimLostError:
-                log.info("job=%s stopped: it was cancelled or passed to another worker", job.id)
+        try:
+            log.info("job=%s %s", job.id, self._train_or_fail())
+        except ClaimLostError:
+            log.info("job=%s stopped: it was cancelled or passed to another worker", job.id)
 
     def _train_or_fail(self) -> str:
         try:
@@ -67,11 +75,11 @@ class Attempt:
             code, message = error.code, str(error)
         except MemoryError:
             code, message = "out_of_memory", "the worker ran out of memory; ask for a smaller job"
-        except Exception as error:
+        except (Exception, SystemExit) as error:
             log.exception("job=%s raised", self.claim.job.id)
             code, message = "training_error", f"{type(error).__name__}: {error}"
         message = message[:2000].encode(errors="replace").decode()
-        self._store(self.claim.record, self.unrecorded, self.claim.job.progress)
+        self._store(self.claim.record, self.unrecorded, 0)
         self._store(self.claim.fail, code, message)
         return f"failed: {message!r}"
 
@@ -90,19 +98,21 @@ class Attempt:
         if not (parent_id := self.claim.job.parent_id):
             return None
         try:
-            stored = self._store(agents.get, self.claim.db, parent_id, ["data", "experience"])
+            # In this order, so that a deletion in between is noticed.
+            experience = self._store(agents.experience, self.claim.db, parent_id)
+            data = self._store(agents.data, self.claim.db, parent_id)
         except NotFoundError:
             raise NotFoundError(f"{parent_id}, which this job trains on from, is deleted") from None
-        return load_trained(parent_id, stored.data, stored.experience)
+        return load_trained(parent_id, data, experience)
 
     def _train(self, trainer: Trainer) -> str:
         record_at = time.monotonic()
         checkpoint_at = record_at + self.settings.checkpoint_seconds
         while not trainer.done:
-            if self.keeper.lost:
+            if self.link.orders.lost:
                 raise ClaimLostError
             now = time.monotonic()
-            if self.stopping():
+            if self.link.orders.hand_back or self.link.terminated:
                 self._record(trainer, checkpoint=True)
                 self._store(self.claim.hand_back)
                 return "handed back"
@@ -122,7 +132,7 @@ class Attempt:
 
     def _step(self, trainer: Trainer) -> None:
         started = time.monotonic()
-        trainer.finishing = self.keeper.finishing
+        trainer.finishing = self.link.orders.finish
         rows = trainer.step()
         pulse.beats += 1
         self.seconds += time.monotonic() - started
@@ -148,7 +158,7 @@ class Attempt:
         """Outlast a database that is down or full. Each of these calls is safe to repeat."""
         pause = 0.1
         while True:
-            pulse.beats += 1
+            self.link.storing = True
             try:
                 return call(*args)
             except UNAVAILABLE as error:
@@ -156,6 +166,9 @@ class Attempt:
                 log.warning("job=%s waits for the database: %s", self.claim.job.id, cause)
                 time.sleep(pause)
                 pause = min(2 * pause, 2)
+            finally:
+                self.link.storing = False
+                pulse.beats += 1
 
 
 def _stored(trained: Trained) -> agents.NewAgent:

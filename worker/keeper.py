@@ -1,100 +1,100 @@
-"""Watches over a running job from a second thread."""
+"""Watches over a job's process from outside, where no hang, crash or leak can reach."""
 
-import faulthandler
-import os
-import signal
-import sys
 import threading
 import time
-import traceback
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
-from typing import NoReturn
+from contextlib import suppress
 
+from core.common.errors import ProcessLostError
 from core.common.logs import log
-from core.common.pulse import pulse
+from core.common.settings import Settings
+from core.forks.fork import Fork
 from core.store.claims import Claim, ClaimLostError
 from core.store.database import UNAVAILABLE
+from worker.link import TICK_SECONDS, Orders, Report
 
-TICK_SECONDS = 0.2
+START_SECONDS = 300
+"""For importing users' modules, and for compiling at an installation's first job."""
 LOST_GRACE_SECONDS = 1.5
 STOP_GRACE_SECONDS = 7
 CLOSING_SECONDS = 4
-INTERRUPT_SIGNAL = signal.SIGUSR2
-
-
-class Interrupted(BaseException):
-    """Raised in the job's thread, wherever it is, so that it closes its environments."""
-
-
-def _interrupt(*_: object) -> NoReturn:
-    raise Interrupted
 
 
 class Keeper:
-    """Renews the lease and notices a cancel. If the trainer will not return, ends the process."""
+    """Renews the lease, passes orders on, and ends the process if the job cannot go on in it."""
 
-    def __init__(self, claim: Claim, stall_seconds: float, stopping: Callable[[], bool]) -> None:
-        self.lost = False
-        self.finishing: bool = claim.job.finishing
-        self._claim = claim
-        self._stall_seconds = stall_seconds
-        self._stopping = stopping
-        self._job_thread = threading.get_ident()
-        self._finished = threading.Event()
+    def __init__(
+        self, claim: Claim, fork: Fork, settings: Settings, stopping: threading.Event
+    ) -> None:
+        self._claim, self._fork, self._settings, self._stopping = claim, fork, settings, stopping
+        self._orders = Orders(finish=claim.job.finishing)
+        self._report: Report | None = None
+        self._renewed = self._moved = self._undisturbed = time.monotonic()
 
-    @contextmanager
-    def watching(self) -> Iterator[None]:
-        thread = threading.Thread(target=self._watch, name="keeper", daemon=True)
-        signal.signal(INTERRUPT_SIGNAL, _interrupt)
-        thread.start()
-        try:
-            with suppress(Interrupted):
-                yield
-        finally:
-            self._finished.set()
-            thread.join()
-            faulthandler.cancel_dump_traceback_later()
-
-    def _watch(self) -> None:
-        renewed = moved = undisturbed = time.monotonic()
-        beats = pulse.beats
-        while True:
-            # Native code that hangs holding the GIL stops this thread too, but not this timer.
-            faulthandler.dump_traceback_later(self._stall_seconds + 20, exit=True, file=2)
-            if self._finished.wait(TICK_SECONDS):
-                return
-            now = time.monotonic()
-            if pulse.beats != beats:
-                beats, moved = pulse.beats, now
-            elif now - moved > self._stall_seconds:
-                cause = (
-                    f"it hung for {self._stall_seconds:g} s (REINS_STALL_SECONDS) {self._where()}"
-                )
-                self._abandon(cause, self._claim.give_up, "hung", cause)
-            if not (self.lost or self._stopping()):
-                undisturbed = now
-            elif now - undisturbed > (LOST_GRACE_SECONDS if self.lost else STOP_GRACE_SECONDS):
-                self._abandon("its step did not end when asked to", self._claim.hand_back)
+    def run(self) -> None:
+        job = self._claim.job
+        log.info("job=%s attempt %d in process %d", job.id, job.attempt, self._fork.pid)
+        self._fork.send((job, self._orders))
+        # Where the database does not answer, the lease's end queues the job again.
+        with suppress(ClaimLostError, *UNAVAILABLE):
             try:
-                if now - renewed > self._claim.lease_seconds / 4:
-                    self._claim.renew()
-                    renewed = now
-                self.finishing = self._claim.check()
-            except ClaimLostError:
-                self.lost = True
-            except UNAVAILABLE:
-                pass  # the job's own thread reports it
+                while self._watch():
+                    self._pass_orders()
+            except ProcessLostError as error:
+                self._give_up("worker_lost", f"its process {error}; the worker's log may say why")
+        self._fork.stop(CLOSING_SECONDS)
 
-    def _where(self) -> str:
-        frame = traceback.extract_stack(sys._current_frames()[self._job_thread])[-1]
-        return f"in {frame.name} ({frame.filename.rpartition('/')[2]}, line {frame.lineno})"
+    def _watch(self) -> bool:
+        """Whether the job may go on."""
+        self._listen()
+        fork, settings, now = self._fork, self._settings, time.monotonic()
+        patience = settings.stall_seconds if self._report else START_SECONDS
+        grace = LOST_GRACE_SECONDS if self._orders.lost else STOP_GRACE_SECONDS
+        if not (self._orders.lost or self._orders.hand_back):
+            self._undisturbed = now
+        if fork.holds_over(settings.max_job_memory_mb):
+            fork.stop(LOST_GRACE_SECONDS)
+            message = (
+                f"it took over the limit of {settings.max_job_memory_mb} MB of memory"
+                " (REINS_MAX_JOB_MEMORY_MB); make the job smaller, or look for a leak"
+            )
+            log.warning("job=%s failed: %s", self._claim.job.id, message)
+            self._claim.fail("out_of_memory", message)
+        elif now - self._moved > settings.lease_seconds and fork.frozen:
+            fork.stop()  # first, since it may hold a lock in the database
+            self._give_up("worker_lost", "its process was frozen")
+        elif now - self._moved > patience:
+            where = self._report.where if self._report else "before it began"
+            self._give_up("hung", f"it hung for {patience:g} s (REINS_STALL_SECONDS) {where}")
+        elif now - self._undisturbed > grace:
+            log.warning("job=%s did not end its step when asked to", self._claim.job.id)
+            self._claim.hand_back()
+        else:
+            return True
+        return False
 
-    def _abandon(self, cause: str, release: Callable[..., None], *args: str) -> NoReturn:
-        """Celery starts a new process in this one's place."""
-        log.warning("job=%s ending its process: %s", self._claim.job.id, cause)
-        with suppress(*UNAVAILABLE):
-            release(*args)
-        signal.pthread_kill(self._job_thread, INTERRUPT_SIGNAL)
-        self._finished.wait(CLOSING_SECONDS)
-        os._exit(1)
+    def _listen(self) -> None:
+        seconds = 2 * TICK_SECONDS
+        while report := self._fork.receive(seconds):
+            if not self._report or report.beats != self._report.beats:
+                self._moved = time.monotonic()
+            self._report, seconds = report, 0
+
+    def _pass_orders(self) -> None:
+        finish, lost = self._orders.finish, self._orders.lost
+        try:
+            if time.monotonic() - self._renewed > self._claim.lease_seconds / 4:
+                self._claim.renew()
+                self._renewed = time.monotonic()
+            finish = self._claim.check()
+        except ClaimLostError:
+            lost = True
+        except UNAVAILABLE:
+            pass  # the job's own process reports it
+        if (orders := Orders(finish, self._stopping.is_set(), lost)) != self._orders:
+            self._orders = orders
+            self._fork.send(orders)
+
+    def _give_up(self, code: str, cause: str) -> None:
+        self._claim.check()  # a process that is done with its job just ends
+        log.warning("job=%s lost an attempt: %s", self._claim.job.id, cause)
+        self._claim.give_up(code, cause)

@@ -2,9 +2,8 @@
 
 import codecs
 import re
-from typing import Annotated, Any
+from typing import Annotated
 
-from anyio import to_thread
 from fastapi import APIRouter
 from pydantic import Field, TypeAdapter, ValidationError, with_config
 from pydantic_core import to_json
@@ -12,16 +11,21 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 from typing_extensions import TypedDict
 
 from api import limits
-from api.bodies import StrictRoute, read_body
+from api.agent_cache import recent_agent
+from api.bodies import SMALL_BYTES, Reader, StrictRoute
 from api.problems import describe
 from api.service import Service, ServiceDep
+from core.agents.agent import Agent
 from core.agents.queries import STRICT, Query, Reply, act
-from core.common.errors import ReinsError
+from core.common.errors import LimitError, ReinsError
 from core.store.database import UNAVAILABLE
 
 router = APIRouter(prefix="/agents/{id}/act", tags=["agents"], route_class=StrictRoute)
 
-INLINE_ITEMS = 64
+INLINE_OBJECTS = 128
+"""In a batch: each query is one, and so is its command."""
+INLINE_QUERY_BYTES = 2**18
+"""Enough for an image of 96 × 96."""
 
 
 @with_config(STRICT)
@@ -42,35 +46,63 @@ async def act_once(id: str, query: Query, service: ServiceDep) -> Reply:
 @router.post("/batch")
 async def act_batch(id: str, batch: Batch, service: ServiceDep) -> BatchReply:
     """Many actions in one forward pass, in the order asked."""
-    agent, queries = await service.agents.get(id), batch["items"]
-    if len(queries) > INLINE_ITEMS:
-        return {"items": await to_thread.run_sync(act, agent, queries, True)}
+    return _act_on_batch(await service.agents.get(id), batch)
+
+
+def _act_on_batch(agent: Agent, batch: Batch) -> BatchReply:
+    queries, each = batch["items"], agent.actions.width
+    if len(queries) * each > limits.BATCH_NUMBERS:
+        raise LimitError(
+            f"items: the replies would hold over the limit of {limits.BATCH_NUMBERS:,} numbers;"
+            f" send this agent at most {limits.BATCH_NUMBERS // each:,} queries at once"
+        )
     return {"items": act(agent, queries, batched=True) if queries else []}
 
 
+PARSE_QUERY, PARSE_BATCH = (TypeAdapter(kind).validator.validate_json for kind in (Query, Batch))
+
+
+def _answer(agent: Agent, body: bytes, batched: bool) -> bytes:
+    body = body.removeprefix(codecs.BOM_UTF8)
+    if batched:
+        return to_json(_act_on_batch(agent, PARSE_BATCH(body)))
+    return to_json(act(agent, [PARSE_QUERY(body)])[0])
+
+
+def _answer_in_pool(agent_id: str, body: bytes, batched: bool) -> bytes:
+    return _answer(recent_agent(agent_id), body, batched)
+
+
+def _is_light(body: bytes, batched: bool) -> bool:
+    if batched:
+        return len(body) <= SMALL_BYTES and body.count(b"{") <= INLINE_OBJECTS
+    return len(body) <= INLINE_QUERY_BYTES
+
+
 class Shortcut:
-    """Calls the two routes above directly: FastAPI's way to them costs more than they do."""
+    """Answers for the two routes above: FastAPI's way to them costs more than they do."""
 
     PATH = re.compile(r"/v1/agents/([^/\0]+)/act(/batch)?")
 
     def __init__(self, app: ASGIApp, service: Service) -> None:
         self.app = app
         self._service = service
-        self._routes: dict[str | None, tuple[Any, Any]] = {
-            None: (router.routes[0], TypeAdapter(Query).validator),
-            "/batch": (router.routes[1], TypeAdapter(Batch).validator),
-        }
+        self._reader = Reader(limits.BODY_BYTES, free=INLINE_QUERY_BYTES, turns=4)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         plain_post = scope.get("method") == "POST" and not scope["query_string"]
         if not (match := plain_post and self.PATH.fullmatch(scope["path"])):
             return await self.app(scope, receive, send)
-        route, validator = self._routes[match[2]]
-        scope["route"] = route
+        id, batched = match[1], bool(match[2])
+        scope["route"] = router.routes[batched]
         try:
-            body = await read_body(receive, limits.BODY_BYTES)
-            request = validator.validate_json(body.removeprefix(codecs.BOM_UTF8))
-            reply = to_json(await route.endpoint(match[1], request, self._service))
+            async with self._reader.read(receive) as body:
+                agent = await self._service.agents.get(id)
+                if _is_light(body, batched):
+                    reply = _answer(agent, body, batched)
+                else:
+                    line, call = f"queries of {agent.task.env}", (id, body, batched)
+                    reply = await self._service.pool.run(receive, line, _answer_in_pool, *call)
         except (ReinsError, ValidationError, *UNAVAILABLE) as error:
             return await describe(error)(scope, receive, send)
         headers = [(b"content-type", b"application/json"), (b"content-length", b"%d" % len(reply))]

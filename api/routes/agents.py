@@ -1,13 +1,15 @@
+import pkgutil
 import secrets
 from statistics import fmean
 from typing import Annotated, Any, Literal
 
 import numpy as np
 from anyio import to_thread
-from fastapi import APIRouter, Query, Response
+from fastapi import APIRouter, Query, Request, Response
 from pydantic import Field, TypeAdapter
 
 from api import limits
+from api.agent_cache import recent_agent
 from api.bodies import StrictRoute
 from api.schemas import After, AgentInfo, Limit, Page, Reply
 from api.service import Service, ServiceDep
@@ -66,12 +68,19 @@ def _binary(media_type: str) -> dict[str, Any]:
     }
 
 
-async def _stored(service: Service, id: str) -> bytes:
-    return (await to_thread.run_sync(agents.get, service.db, id, ["data"])).data
+def _apply(function: str, agent_id: str, *args: Any) -> Any:
+    """Call `module:function` on an agent. By name, so that only the pool imports it."""
+    return pkgutil.resolve_name(function)(recent_agent(agent_id), *args)
+
+
+async def _play(service: Service, client: Request, id: str, way: str, *args: Any) -> Any:
+    line = f"episodes of {(await service.agents.get(id)).task.env}"
+    function = f"core.agents.rollouts:{way}"
+    return await service.pool.run(client.receive, line, _apply, function, id, *args)
 
 
 def _rules(service: Service, id: str) -> tuple[Rule | None, Rule | None]:
-    job = jobs.get(service.db, agents.get(service.db, id, ["job_id"]).job_id)
+    job = jobs.get(service.db, agents.get(service.db, id).job_id)
     # UDRL has no setting for success, so it goes by the environment's usual rule.
     params = {"success": default_rules(job.env)[1]} | job.spec["params"]
     return RULES.validate_python([params["failure"], params["success"]])
@@ -103,15 +112,17 @@ def get_agent(id: str, service: ServiceDep) -> AgentInfo:
 
 
 @router.post("/{id}/rollouts")
-async def play_rollouts(id: str, service: ServiceDep, request: RolloutRequest) -> Rollouts:
+async def play_rollouts(
+    id: str, service: ServiceDep, client: Request, request: RolloutRequest
+) -> Rollouts:
     """Play whole episodes on the server, with no teacher. It needs no free worker."""
     agent = await service.agents.get(id)
     command, in_range = _command(agent, request.command)
     seed, greedy = _seed(request.seed), acts_greedily(agent, request.greedy)
     seeds = range(seed, seed + request.episodes)
-    stored, rules = await _stored(service, id), await to_thread.run_sync(_rules, service, id)
+    rules = await to_thread.run_sync(_rules, service, id)
     asked = command, seeds, greedy, rules, request.env_kwargs
-    played = await service.pool.run("core.agents.rollouts:rollouts", stored, *asked)
+    played = await _play(service, client, id, "rollouts", *asked)
     unknown = dict.fromkeys([*["failures"] * (not rules[0]), *["success"] * (not any(rules))])
     as_calibrated = agent.task.kwargs | request.env_kwargs == agent.task.kwargs
     return Rollouts(
@@ -130,6 +141,7 @@ async def play_rollouts(id: str, service: ServiceDep, request: RolloutRequest) -
 async def film_episode(
     id: str,
     service: ServiceDep,
+    client: Request,
     desired_return: Annotated[Return | None, Query()] = None,
     desired_horizon: Annotated[Horizon | None, Query()] = None,
     seed: Annotated[Seed | None, Query()] = None,
@@ -139,10 +151,8 @@ async def film_episode(
     given: Command = {"desired_return": desired_return, "desired_horizon": desired_horizon}
     agent = await service.agents.get(id)
     command, in_range = _command(agent, given)
-    stored = await _stored(service, id)
-    gif, played = await service.pool.run(
-        "core.agents.rollouts:video", stored, command, _seed(seed), acts_greedily(agent, greedy)
-    )
+    asked = command, _seed(seed), acts_greedily(agent, greedy)
+    gif, played = await _play(service, client, id, "video", *asked)
     figures = {"X-Return": played["return"], "X-Length": played["length"], "X-In-Range": in_range}
     headers = {name: str(value).lower() for name, value in figures.items()}
     return Response(gif, headers=headers, media_type="image/gif")
@@ -150,10 +160,16 @@ async def film_episode(
 
 @router.get("/{id}/export", **_binary("application/octet-stream"))
 async def export_agent(
-    id: str, service: ServiceDep, format: Annotated[Literal["onnx", "safetensors"], Folded] = "onnx"
+    id: str,
+    service: ServiceDep,
+    client: Request,
+    format: Annotated[Literal["onnx", "safetensors"], Folded] = "onnx",
 ) -> Response:
     """The agent as a file. The ONNX graph runs with onnxruntime alone."""
-    data = await _stored(service, id)
     if format == "onnx":
-        data = await service.pool.run("core.agents.export:to_onnx", data)
+        await to_thread.run_sync(agents.require, service.db, id)
+        function = "core.agents.export:to_onnx"
+        data = await service.pool.run(client.receive, "exports", _apply, function, id)
+    else:
+        data = await to_thread.run_sync(agents.data, service.db, id)
     return attachment(data, f"{id}.{format}", "application/octet-stream")

@@ -1,28 +1,35 @@
 from contextlib import suppress
-from functools import cache
 from typing import Any
 
-from fastapi import APIRouter
+import anyio
+from fastapi import APIRouter, Request
 
 from api.bodies import StrictRoute
 from api.schemas import After, Limit, Page, Reply
-from core.common.errors import InvalidError
+from api.service import Service, ServiceDep
+from core.common.errors import EnvError, InvalidError, LimitError
 from core.envs.catalogue import Task, registered
 from core.envs.options import options_model
 
 router = APIRouter(prefix="/envs", tags=["environments"], route_class=StrictRoute)
 
+BUILD_SECONDS = 10
+
 
 class Env(Reply):
     id: str
     observation_space: dict[str, Any] | None = None
-    """With default settings. Null where the environment has a setting with no default."""
+    """With default settings. Null where the environment has a setting with no default,
+    or crashes or is very slow when it is built."""
     action_space: dict[str, Any] | None = None
     step_limit: int | None = None
     """As registered. With none, episodes last until the environment ends them."""
     reward_threshold: float | None = None
     env_kwargs: dict[str, Any]
     """The JSON Schema of each accepted setting."""
+
+
+Envs = Page[Env]
 
 
 def _inlined(schema: Any, definitions: dict[str, Any]) -> Any:
@@ -35,25 +42,38 @@ def _inlined(schema: Any, definitions: dict[str, Any]) -> Any:
     return {k: _inlined(v, definitions) for k, v in (named | schema).items() if k != "$ref"}
 
 
-@cache
-def catalogue() -> list[Env]:
-    """Registered does not mean usable, so each is tried."""
-    found = []
-    for name in sorted(registered(), key=str.lower):
-        with suppress(InvalidError):
-            schema = options_model(name).model_json_schema()
-            shape = {} if schema.get("required") else vars(Task(name).shape())
-            spaces = {
-                "observation_space": shape.get("observations"),
-                "action_space": shape.get("actions"),
-            }
-            settings = _inlined(schema["properties"], schema.get("$defs", {}))
-            found.append(Env(id=name, env_kwargs=settings, **shape, **spaces))
-    return found
+def _describe(name: str, build: bool) -> Env:
+    registered()
+    schema = options_model(name).model_json_schema()
+    shape = vars(Task(name).shape()) if build and not schema.get("required") else {}
+    spaces = {"observation_space": shape.get("observations"), "action_space": shape.get("actions")}
+    settings = _inlined(schema["properties"], schema.get("$defs", {}))
+    return Env(id=name, env_kwargs=settings, **shape, **spaces)
+
+
+async def _try(service: Service, client: Request, name: str) -> Env | None:
+    """Registered does not mean usable."""
+    with suppress(InvalidError):
+        for build in (True, False):
+            with suppress(EnvError, LimitError):
+                return await service.pool.run(
+                    client.receive, "the catalogue", _describe, name, build, seconds=BUILD_SECONDS
+                )
+    return None
+
+
+TRIED: dict[str, Env | None] = {}
+TRYING = anyio.Lock()
 
 
 @router.get("")
-def list_envs(limit: Limit = 1000, after: After = None) -> Page[Env]:
+async def list_envs(
+    service: ServiceDep, client: Request, limit: Limit = 1000, after: After = None
+) -> Envs:
     """The environments that this installation runs."""
-    end = (after or 0) + limit
-    return Page(items=catalogue()[after:end], next=end if end < len(catalogue()) else None)
+    async with TRYING:
+        for name in sorted(registered(), key=str.lower):
+            if name not in TRIED:
+                TRIED[name] = await _try(service, client, name)
+    usable, end = list(filter(None, TRIED.values())), (after or 0) + limit
+    return Page(items=usable[after:end], next=end if end < len(usable) else None)

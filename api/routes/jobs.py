@@ -1,27 +1,29 @@
 import operator
-import time
-from functools import reduce
+from functools import partial, reduce
 from typing import Annotated, Any
 
 from anyio import to_thread
-from fastapi import APIRouter, Body, Query, Response
-from pydantic import Field, WrapValidator
+from fastapi import APIRouter, Body, Query, Request, Response
+from pydantic import Field, ValidationError, WrapValidator
 
-from api.admission import IdempotencyKey, admit, idempotency
-from api.bodies import StrictRoute
-from api.schemas import After, Job, Limit, Page, Status, Wait
-from api.service import ServiceDep
+from api.admission import IdempotencyKey, admit, checks_of, idempotency
+from api.bodies import StrictRoute, parsing
+from api.clients import while_connected
+from api.schemas import After, CheckedJob, Job, Limit, Page, Status, Wait
+from api.service import Service, ServiceDep
 from core.algorithms import ALGORITHMS, parse_job
+from core.common.errors import InvalidError
 from core.common.logs import log
-from core.common.model import Folded, Model, fold
+from core.common.model import Folded, Model, explain, fold
 from core.envs.catalogue import spelling
+from core.jobs.spec import JobSpec
 from core.store import jobs
 
 router = APIRouter(prefix="/jobs", tags=["jobs"], route_class=StrictRoute)
 
 # The union documents the request. `parse_job` validates it, with plainer faults than a union gives.
 Specs: Any = reduce(operator.or_, (algorithm.spec for algorithm in ALGORITHMS.values()))
-AnyJob = Annotated[Specs, WrapValidator(lambda data, _: parse_job(data))]
+AnyJob = Annotated[Specs, WrapValidator(lambda data, _: data)]
 
 
 class JobChange(Model):
@@ -29,21 +31,47 @@ class JobChange(Model):
     """A label of your own, or null for none."""
 
 
+def _parse(body: Any, key: str | None) -> tuple[JobSpec, jobs.Idempotency]:
+    try:
+        spec = parse_job(body)
+    except ValidationError as error:
+        raise InvalidError(explain(error.errors())) from None
+    return spec, idempotency(key, spec)
+
+
+async def _admit(service: Service, client: Request, spec: JobSpec) -> jobs.NewJob:
+    limit = service.settings.max_job_memory_mb
+    return await service.pool.run(client.receive, checks_of(spec.env), admit, spec, limit)
+
+
+@router.post("/check")
+async def check_job(
+    body: Annotated[AnyJob, Body()], service: ServiceDep, client: Request
+) -> CheckedJob:
+    """The job as it would be queued, or the refusal that it would get. Stores nothing."""
+    spec, _ = await parsing(len(await client.body()), _parse, body, None)
+    new = await _admit(service, client, spec)
+    return CheckedJob(**new.spec, warnings=new.warnings)
+
+
 @router.post("", status_code=202)
-def submit_job(
-    spec: Annotated[AnyJob, Body()],
+async def submit_job(
+    body: Annotated[AnyJob, Body()],
     service: ServiceDep,
+    client: Request,
     response: Response,
     idempotency_key: IdempotencyKey = None,
 ) -> Job:
     """Check a job and queue it. Once accepted, it ends as succeeded, failed or cancelled."""
-    request = idempotency(idempotency_key, spec)
-    if not (job_id := jobs.earlier(service.db, request)):
-        job_id = jobs.submit(service.db, admit(service, spec), request, service.settings.max_queued)
+    db, settings = service.db, service.settings
+    spec, request = await parsing(len(await client.body()), _parse, body, idempotency_key)
+    if not (job_id := await to_thread.run_sync(jobs.earlier, db, request)):
+        new = await _admit(service, client, spec)
+        job_id = await to_thread.run_sync(jobs.submit, db, new, request, settings.max_queued)
         service.doorbell.ring()
         log.info("job=%s accepted", job_id)
     response.headers["Location"] = f"/v1/jobs/{job_id}"
-    return Job.of(jobs.get(service.db, job_id))
+    return Job.of(await to_thread.run_sync(jobs.get, db, job_id))
 
 
 @router.get("")
@@ -68,14 +96,11 @@ def list_jobs(
 
 
 @router.get("/{id}")
-async def get_job(id: str, service: ServiceDep, wait: Wait = 0) -> Job:
-    deadline = time.monotonic() + wait
-    while True:
-        job = await to_thread.run_sync(jobs.get, service.db, id)
-        left = deadline - time.monotonic()
-        if job.status not in jobs.ACTIVE or left <= 0 or service.watcher.closed:
-            return Job.of(job)
-        await service.watcher.news(job, left, status_only=True)
+async def get_job(id: str, service: ServiceDep, client: Request, wait: Wait = 0) -> Job:
+    if wait:
+        mark = partial(jobs.get, service.db, id, jobs.MARK)
+        await while_connected(client.receive, service.watcher.outlast(mark, wait))
+    return Job.of(await to_thread.run_sync(jobs.get, service.db, id))
 
 
 @router.patch("/{id}")

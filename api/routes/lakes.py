@@ -1,10 +1,12 @@
 from typing import Any, Literal
 
-from fastapi import APIRouter
+from fastapi import APIRouter, Request
 from pydantic import Field
 
+from api.admission import checks_of
 from api.bodies import StrictRoute
 from api.schemas import Reply
+from api.service import ServiceDep
 from core.cisr import playground
 from core.common.model import Model
 from core.jobs.spec import Seed
@@ -40,9 +42,13 @@ class Played(Reply):
     steps: list[Move]
 
 
-@router.post("/play")
-def play_lake(game: Game) -> Played:
-    """A lake's layout under an intervention, and what some moves on it lead to. Stores nothing."""
+def _play(game: Game) -> Played:
     lake = (game.env, game.env_kwargs, game.intervention)
     moves = playground.replay(*lake, list(game.actions), game.seed)
     return Played.model_validate(playground.layout(*lake) | moves)
+
+
+@router.post("/play")
+async def play_lake(game: Game, service: ServiceDep, client: Request) -> Played:
+    """A lake's layout under an intervention, and what some moves on it lead to. Stores nothing."""
+    return await service.pool.run(client.receive, checks_of(game.env), _play, game)

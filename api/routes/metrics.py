@@ -1,4 +1,5 @@
 from collections.abc import AsyncIterator, Sequence
+from contextlib import suppress
 from typing import Annotated
 
 import numpy as np
@@ -10,6 +11,7 @@ from pydantic_core import from_json
 
 from api import limits
 from api.bodies import StrictRoute
+from api.problems import BusyError
 from api.schemas import Format, Job, MetricRow, Page
 from api.service import Service, ServiceDep
 from api.tables import CSV_REPLY, csv_reply
@@ -46,7 +48,7 @@ def get_metrics(
     format: Format = "json",
 ) -> Response:
     """Rows in order. One that has been read never changes, even if the job is resumed."""
-    job = jobs.get(service.db, id)
+    job = jobs.get(service.db, id, jobs.MARK)
     count = limit or PAGE_ROWS
     if thin and job.last_seq - after > count:
         # From the top down, so that the newest row is always among them.
@@ -67,35 +69,35 @@ def get_traces(
     limit: Annotated[int, Query(ge=1, le=200)] = 20,
 ) -> Response:
     """The metric rows that have a `trace`, with it: on a lake, visit counts and sample paths."""
-    jobs.get(service.db, id)
+    jobs.get(service.db, id, jobs.MARK)
     rows = metrics.traced(service.db, id, after, limit + 1)
     return _page(rows[:limit], more=len(rows) > limit)
 
 
 async def _events(service: Service, job: Record, seq: int) -> AsyncIterator[bytes]:
     told = None
-    while not service.watcher.closed:
-        # Rows go first, so that a client that stops at the last status has them all.
-        while seq < job.last_seq:
-            rows = await to_thread.run_sync(metrics.after, service.db, job.id, seq, PAGE_ROWS)
-            if not rows:
+    # A client that reconnects is told why its stream ended.
+    with suppress(BusyError, NotFoundError, *UNAVAILABLE), service.watcher.place():
+        while not service.watcher.closed:
+            status = KEEPALIVE_COMMENT
+            if told != (job.status, job.progress):
+                job = await to_thread.run_sync(jobs.get, service.db, job.id)
+                status = format_sse_event(data_str=Job.of(job).model_dump_json(), event="status")
+                told = (job.status, job.progress)
+            # Rows go first, so that a client that stops at the last status has them all.
+            while seq < job.last_seq:
+                rows = await to_thread.run_sync(metrics.after, service.db, job.id, seq, PAGE_ROWS)
+                if not rows:
+                    return
+                seq = rows[-1].seq
+                yield b"".join(
+                    format_sse_event(data_str=r.text, event="metrics", id=str(r.seq)) for r in rows
+                )
+            yield status
+            if job.status not in jobs.ACTIVE:
                 return
-            seq = rows[-1].seq
-            yield b"".join(
-                format_sse_event(data_str=r.text, event="metrics", id=str(r.seq)) for r in rows
-            )
-        if told != (job.status, job.progress):
-            told = (job.status, job.progress)
-            yield format_sse_event(data_str=Job.of(job).model_dump_json(), event="status")
-        else:
-            yield KEEPALIVE_COMMENT
-        if job.status not in jobs.ACTIVE:
-            return
-        await service.watcher.news(job, KEEPALIVE_SECONDS)
-        try:
-            job = await to_thread.run_sync(jobs.get, service.db, job.id)
-        except (NotFoundError, *UNAVAILABLE):
-            return  # a client that reconnects is told why
+            await service.watcher.news(job, KEEPALIVE_SECONDS)
+            job = await to_thread.run_sync(jobs.get, service.db, job.id, jobs.MARK)
 
 
 class EventStream(StreamingResponse):
@@ -113,6 +115,7 @@ async def stream_events(
     last_event_id: Annotated[int, Header(ge=0, lt=2**62, description="The last `seq` seen.")] = 0,
 ) -> Response:
     """Server-sent events until the job ends: `metrics` for each row, `status` with the job."""
-    job = await to_thread.run_sync(jobs.get, service.db, id)
+    service.watcher.require_room()
+    job = await to_thread.run_sync(jobs.get, service.db, id, jobs.MARK)
     headers = {"Cache-Control": "no-cache", "X-Accel-Buffering": "no"}
     return EventStream(_events(service, job, last_event_id), headers=headers)

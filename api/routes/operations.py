@@ -8,17 +8,19 @@ from fastapi.responses import PlainTextResponse
 from prometheus_client import CONTENT_TYPE_LATEST
 from pydantic import Field
 
-from api.bodies import StrictRoute
+from api.bodies import OpenRoute, StrictRoute
 from api.problems import UnauthorizedError, UnavailableError
 from api.schemas import Reply
 from api.service import ServiceDep
 from core.common.model import Model
 from core.store import sign_ins
 
-open_router = APIRouter(tags=["operations"], route_class=StrictRoute)
+open_router = APIRouter(tags=["operations"], route_class=OpenRoute)
 router = APIRouter(tags=["operations"], route_class=StrictRoute)
 
 PING_SECONDS = 3
+PINGERS = anyio.CapacityLimiter(8)
+"""Threads of their own, or a busy API would blame the database."""
 
 
 class Health(Reply):
@@ -36,7 +38,7 @@ class Token(Reply):
 async def _ping(part: str, ping: Callable[[], None]) -> None:
     try:
         with anyio.fail_after(PING_SECONDS):
-            await anyio.to_thread.run_sync(ping, abandon_on_cancel=True)
+            await anyio.to_thread.run_sync(ping, abandon_on_cancel=True, limiter=PINGERS)
     except Exception:
         raise UnavailableError(f"the {part} does not answer") from None
 

@@ -1,25 +1,21 @@
-import time
-from dataclasses import replace
 from datetime import datetime
+from functools import partial
 from typing import Any
 
 from anyio import to_thread
-from fastapi import APIRouter, Response
-from pydantic import ValidationError
+from fastapi import APIRouter, Request, Response
 
-from api.admission import IdempotencyKey, admit, idempotency
+from api.admission import IdempotencyKey, admit_study, checks_of, idempotency
 from api.bodies import StrictRoute
+from api.clients import while_connected
 from api.schemas import After, Format, Limit, Page, Reply, Status, Wait
-from api.service import Service, ServiceDep
+from api.service import ServiceDep
 from api.tables import CSV_REPLY, csv_reply
-from core.algorithms import parse_job
-from core.common.errors import InvalidError
-from core.common.jsontext import dumps
-from core.common.model import explain
+from core.common.model import fold_keys
 from core.jobs import studies as rules
 from core.store import studies
 from core.store.database import Database, Record
-from core.store.jobs import ACTIVE, NewJob
+from core.store.jobs import ACTIVE
 
 router = APIRouter(prefix="/studies", tags=["studies"], route_class=StrictRoute)
 
@@ -52,7 +48,8 @@ def _heads(db: Database, rows: list[Record]) -> list[dict[str, Any]]:
         counts = {tally.status: tally.jobs for tally in own}
         done = sum(tally.progress if tally.status in ACTIVE else tally.jobs for tally in own)
         progress = done / sum(counts.values()) if counts else 1
-        state = {"status": rules.status(counts), "counts": counts, "progress": progress}
+        status = rules.status(counts | ({row.deleted_ending: 1} if row.deleted_ending else {}))
+        state = {"status": status, "counts": counts, "progress": progress}
         heads.append({"id": row.id, "created_at": row.created_at, **row.request, **state})
     return heads
 
@@ -63,22 +60,6 @@ def _whole(db: Database, study_id: str) -> Study:
     members = studies.members(db, study_id)
     summary = rules.summary((job.setting, job.result) for job in members)
     return Study(**head, job_ids=[job.id for job in members], summary=summary)
-
-
-def _expand(service: Service, study: rules.Study) -> list[NewJob]:
-    new = []
-    for setting, request in study.settings():
-        where = f"with the setting {dumps(setting)}, " if setting else ""
-        try:
-            job = admit(service, parse_job(request))
-        except ValidationError as error:
-            raise InvalidError(where + explain(error.errors(), "job")) from None
-        except InvalidError as error:
-            raise type(error)(f"{where}job.{error}") from None
-        for seed in study.seeds or [job.spec["seed"]]:
-            spec = job.spec | {"seed": seed, "name": job.spec["name"] or study.name}
-            new.append(replace(job, spec=spec, setting=setting))
-    return new
 
 
 def _line(study: Study, row: dict[str, Any]) -> dict[str, Any]:
@@ -94,20 +75,26 @@ def _line(study: Study, row: dict[str, Any]) -> dict[str, Any]:
 
 
 @router.post("", status_code=202)
-def submit_study(
+async def submit_study(
     study: rules.Study,
     service: ServiceDep,
+    client: Request,
     response: Response,
     idempotency_key: IdempotencyKey = None,
 ) -> Study:
     """Queue a job for each setting and seed: all of them, or none. Single jobs go ahead of them."""
-    request = idempotency(idempotency_key, study)
-    if not (study_id := studies.earlier(service.db, request)):
-        new, body = _expand(service, study), study.model_dump(mode="json")
-        study_id = studies.submit(service.db, body, new, request, service.settings.max_queued)
+    db, settings, request = service.db, service.settings, idempotency(idempotency_key, study)
+    if not (study_id := await to_thread.run_sync(studies.earlier, db, request)):
+        line = checks_of(fold_keys(study.job, ["env"]).get("env"))
+        new = await service.pool.run(
+            client.receive, line, admit_study, study, settings.max_job_memory_mb
+        )
+        study_id = await to_thread.run_sync(
+            studies.submit, db, study.model_dump(mode="json"), new, request, settings.max_queued
+        )
         service.doorbell.ring(len(new))
     response.headers["Location"] = f"/v1/studies/{study_id}"
-    return _whole(service.db, study_id)
+    return await to_thread.run_sync(_whole, db, study_id)
 
 
 @router.get("")
@@ -119,14 +106,12 @@ def list_studies(service: ServiceDep, limit: Limit = 50, after: After = None) ->
 
 @router.get("/{id}", response_model=Study, responses=CSV_REPLY)
 async def get_study(
-    id: str, service: ServiceDep, wait: Wait = 0, format: Format = "json"
+    id: str, service: ServiceDep, client: Request, wait: Wait = 0, format: Format = "json"
 ) -> Study | Response:
     """The study, with a summary of the jobs that have succeeded so far."""
-    deadline = time.monotonic() + wait
-    while (left := deadline - time.monotonic()) > 0 and not service.watcher.closed:
-        if not (job := await to_thread.run_sync(studies.last_active, service.db, id)):
-            break
-        await service.watcher.news(job, left, status_only=True)
+    if wait:
+        last = partial(studies.last_active, service.db, id)
+        await while_connected(client.receive, service.watcher.outlast(last, wait))
     study = await to_thread.run_sync(_whole, service.db, id)
     if format == "csv":
         return csv_reply((_line(study, row) for row in study.summary), study.id, ["name"])

@@ -1,7 +1,10 @@
 """Celery's settings, and the sending of its one message."""
 
+import os
 import threading
+from contextlib import suppress
 from typing import Any
+from urllib.parse import urlsplit
 
 from celery import Celery
 from celery.loaders.app import AppLoader
@@ -10,6 +13,7 @@ from kombu.transport import TRANSPORT_ALIASES
 from core.common.errors import SetupError
 from core.common.logs import log
 from core.common.settings import Settings
+from core.store.sqlite import require_recent
 
 TASK = "reins.work"
 QUEUE = "reins"
@@ -25,15 +29,29 @@ class Loader(AppLoader):
         return self.import_module(module, package)
 
 
+def _is_redis(url: str) -> bool:
+    """Celery's own errors would quote a password that is not escaped."""
+    with suppress(ValueError):
+        parts = urlsplit(url)
+        whole = parts.port != 0 and "@" not in parts.path + parts.query + parts.fragment
+        return whole and parts.scheme in ("redis", "rediss")
+    return False
+
+
 def make_celery(settings: Settings) -> Celery:
+    # They are another application's, and Celery would put them before the settings below.
+    for name in [name for name in os.environ if name.startswith("CELERY_")]:
+        del os.environ[name]
     broker: dict[str, Any]
     if not settings.broker_url:
+        require_recent()
         broker = {
-            "broker_url": f"embedded+sqlite:///{settings.data_file('broker.db')}",
-            "broker_transport_options": {"max_retries": 0},
+            "broker_url": "embedded://",
+            # Not in the URL, where a folder's %, ? or ; would mean something else.
+            "broker_transport_options": {"max_retries": 0, "file": settings.data_file("broker.db")},
             "worker_prefetch_multiplier": 0,  # the transport itself takes only what can start
         }
-    elif settings.broker_url.startswith(("redis://", "rediss://")):
+    elif _is_redis(settings.broker_url):
         # Without these, sending to a frozen Redis blocks for half a minute.
         timeouts = {"socket_timeout": 3, "socket_connect_timeout": 1, "max_retries": 0}
         broker = {
@@ -42,7 +60,9 @@ def make_celery(settings: Settings) -> Celery:
             "worker_disable_prefetch": True,
         }
     else:
-        raise SetupError("REINS_BROKER_URL must be redis://HOST:PORT/NUMBER, or unset")
+        raise SetupError(
+            "REINS_BROKER_URL must be unset, or redis://HOST:PORT/NUMBER with any password escaped"
+        )
     celery = Celery("reins", loader=Loader, fixups=[])
     celery.conf.update(
         accept_content=["json"],

@@ -16,6 +16,10 @@ def free_slots() -> int:
 
 
 class Channel(stock.Channel):
+    def _engine_from_config(self) -> sa.Engine:
+        file = self.connection.client.transport_options["file"]
+        return sa.create_engine(sa.URL.create("sqlite", database=str(file)))
+
     def _get(self, queue: str) -> Any:
         """Unlike the stock channel, deletes what it takes, and takes only what can start now."""
         state.maybe_shutdown()  # Celery itself looks only every two seconds

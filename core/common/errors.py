@@ -48,4 +48,4 @@ class DivergedError(ReinsError):
 
 
 class ProcessLostError(Exception):
-    """A process that stepped a job's environments died. The job itself may be sound."""
+    """A process that ran environments died. The work itself may be sound."""

@@ -35,6 +35,7 @@ class Settings:
     lease_seconds: float
     checkpoint_seconds: float
     stall_seconds: float
+    request_seconds: float
     max_queued: int
     max_job_memory_mb: int
     cores_per_job: int
@@ -53,6 +54,7 @@ class Settings:
             lease_seconds=lease,
             checkpoint_seconds=_number("CHECKPOINT_SECONDS", 10),
             stall_seconds=_number("STALL_SECONDS", max(2 * lease, 10)),
+            request_seconds=_number("REQUEST_SECONDS", 120),
             max_queued=int(_number("MAX_QUEUED", 10_000)),
             max_job_memory_mb=int(_number("MAX_JOB_MEMORY_MB", 4_096)),
             cores_per_job=math.ceil(_number("CORES_PER_JOB", 1)),

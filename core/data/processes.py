@@ -34,7 +34,7 @@ def _registration(env: str) -> bytes | None:
 
 
 class Child:
-    """A process with `Simulators` of its own. Celery's slots cannot use `multiprocessing`'s."""
+    """A process with `Simulators` of its own. A fork would copy a simulator's state."""
 
     def __init__(self, setup: Setup) -> None:
         self._pipe, theirs = Pipe()

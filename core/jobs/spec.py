@@ -1,6 +1,7 @@
 """What every job says, whatever its algorithm."""
 
 from abc import abstractmethod
+from collections.abc import Callable
 from functools import cached_property
 from typing import Annotated, Any, Self
 
@@ -44,11 +45,13 @@ class JobSpec(Model):
         """The stored agent that this job trains on from."""
         return None
 
-    def prepare(self, parent: Agent | None = None) -> tuple[Self, list[str]]:
+    def prepare(
+        self, parent: Agent | None = None, sample: Callable[[Task], gym.Env] = Task.sample
+    ) -> tuple[Self, list[str]]:
         """Check the job against its environment; give it with all defaults, and any warnings."""
         task = Task.checked(self.env, self.env_kwargs)
         job = self.model_copy(update={"env": task.env, "env_kwargs": task.kwargs})
-        vars(job).pop("sample", None)
+        vars(job)["sample"] = sample(task)
         notes = Observations(job.shape.observations).notes
         job, warnings = job.settle(parent)
         return job, warnings + notes

@@ -6,7 +6,8 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from core.store import agents, metrics
+from core.common.ids import new_id
+from core.store import agents, metrics, pieces, tables
 from core.store.database import Database, Now
 from core.store.jobs import end
 from core.store.tables import checkpoints, jobs
@@ -57,22 +58,29 @@ class Claim:
 
     def checkpoint(self) -> Checkpoint | None:
         for row in self.db.rows(sa.select(checkpoints).where(checkpoints.c.job_id == self.job.id)):
-            return Checkpoint(row.seq, row.seconds, row.data)
+            if (data := pieces.read(self.db, row.value)) is None:
+                raise ClaimLostError  # the job has ended, or another worker has stored a newer one
+            return Checkpoint(row.seq, row.seconds, data)
         return None
 
     def record(
         self, rows: Sequence[dict[str, Any]], progress: float, checkpoint: Checkpoint | None = None
     ) -> None:
         # A resumed job goes over old ground, and clients should not see it go backwards.
-        values: dict[str, Any] = {"progress": max(min(progress, 1.0), self.job.progress)}
+        further = sa.case((jobs.c.progress < progress, min(progress, 1.0)), else_=jobs.c.progress)
+        value = new_id("checkpoint")
+        if checkpoint:
+            self._put({value: checkpoint.data})
         with self.db.write() as connection:
-            held = self._hold(connection, **values, **({"strikes": 0} if checkpoint else {}))
+            held = self._hold(
+                connection, progress=further, **({"strikes": 0} if checkpoint else {})
+            )
             metrics.append(connection, self.job.id, rows, held.last_seq)
             if checkpoint:
+                row = {"seq": checkpoint.seq, "seconds": checkpoint.seconds, "value": value}
                 connection.execute(checkpoints.delete().where(checkpoints.c.job_id == self.job.id))
-                connection.execute(
-                    checkpoints.insert().values(job_id=self.job.id, **vars(checkpoint))
-                )
+                connection.execute(checkpoints.insert().values(job_id=self.job.id, **row))
+                self._drop_loose_pieces(connection)
 
     def succeed(
         self,
@@ -82,10 +90,29 @@ class Claim:
         trained: Sequence[agents.NewAgent],
     ) -> None:
         warnings = list(dict.fromkeys([*self.job.warnings, *warnings]))
+        values = {name: data for agent in trained for name, data in agent.values.items()}
+        self._put(values)
         with self.db.write() as connection:
             metrics.append(connection, self.job.id, rows, self._hold(connection).last_seq)
             agents.add(connection, self.job.id, trained)
-            end(connection, self._mine, "succeeded", progress=1, result=result, warnings=warnings)
+            outcome = {"progress": 1, "result": result, "warnings": warnings}
+            end(connection, self._mine, "succeeded", kept=values, **outcome)
+
+    def _put(self, values: dict[str, bytes]) -> None:
+        """Store values that nothing refers to yet. Other writers get a turn between pieces."""
+        each = (piece for value, data in values.items() for piece in pieces.cut(value, data))
+        for count, piece in enumerate(each):
+            with self.db.write() as connection:
+                self._hold(connection)
+                if count == 0:
+                    self._drop_loose_pieces(connection)
+                connection.execute(tables.pieces.insert().values(job_id=self.job.id, **piece))
+
+    def _drop_loose_pieces(self, connection: sa.Connection) -> None:
+        """Those of an older checkpoint, or of a write that was cut short."""
+        needed = sa.select(checkpoints.c.value).filter_by(job_id=self.job.id)
+        own = tables.pieces.delete().filter_by(job_id=self.job.id)
+        connection.execute(own.where(tables.pieces.c.value.not_in(needed)))
 
     def fail(self, code: str, message: str) -> None:
         with self.db.write() as connection:
@@ -140,10 +167,7 @@ def reclaim_expired(db: Database) -> list[str]:
     query = sa.select(jobs.c.id).where(expired)
     if not db.rows(query):  # the usual case needs no write lock
         return []
-    cause = (
-        "its worker died or stopped answering. The job may run out of memory, or its environment"
-        " may crash or hang; the worker's log has more."
-    )
+    cause = "its worker died or stopped answering; the worker's log may say why"
     with db.write() as connection:
         ids = list(connection.scalars(query.with_for_update(skip_locked=True)))
         _strike(connection, expired & jobs.c.id.in_(ids), "worker_lost", cause)

@@ -1,8 +1,8 @@
 """Connections and the clock, alike on SQLite and PostgreSQL."""
 
-import sqlite3
+import threading
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from typing import Any
 
 import sqlalchemy as sa
@@ -12,6 +12,7 @@ from sqlalchemy.sql.functions import FunctionElement
 from core.common.errors import SetupError
 from core.common.jsontext import dumps
 from core.common.settings import Settings
+from core.store import postgresql, sqlite
 
 UNAVAILABLE = (
     sa.exc.OperationalError,
@@ -19,7 +20,14 @@ UNAVAILABLE = (
     sa.exc.InternalError,
     sa.exc.TimeoutError,
 )
-"""The database is down, full or busy. Nothing was changed, and the same call may work later."""
+"""The database is down, full or busy. The same call may work later."""
+
+PAGE_BYTES = 2 * 2**20
+SLOW_SECONDS = 3_600
+
+
+class LastingError(Exception):
+    """The database refused a statement, and would refuse it again."""
 
 
 Record = sa.Row
@@ -51,7 +59,10 @@ def _url(settings: Settings) -> sa.URL:
     except (sa.exc.ArgumentError, ValueError):
         url = sa.URL.create("unknown")
     if url.get_backend_name() in ("postgres", "postgresql"):
-        return url.set(drivername="postgresql+psycopg")
+        # Errors would quote the password's end as the host's name.
+        if url.password is not None and settings.database_url.split(":", 2)[2].count("@") > 1:
+            raise SetupError("REINS_DATABASE_URL: write each @ in the password as %40")
+        return url
     if url.get_backend_name() == "sqlite" and url.database not in (None, "", ":memory:"):
         return url
     raise SetupError(
@@ -59,44 +70,61 @@ def _url(settings: Settings) -> sa.URL:
     )
 
 
-def _prepare_sqlite(connection: sqlite3.Connection, _: Any) -> None:
-    connection.execute("PRAGMA foreign_keys = ON")
-    connection.execute("PRAGMA synchronous = FULL")  # an accepted job outlives a power cut
+def _tell_lasting_errors_apart(context: sa.engine.ExceptionContext) -> None:
+    """The drivers raise them as the same types as an outage."""
+    error = context.original_exception
+    if sqlite.lasting(error) or postgresql.lasting(error):
+        raise LastingError(f"the database refused a statement: {error}")
 
 
 class Database:
     def __init__(self, settings: Settings) -> None:
         url = _url(settings)
         self.sqlite = url.get_backend_name() == "sqlite"
-        # A process frozen in mid-transaction must not keep its job's row locked past its lease.
-        idle_ms = int(settings.lease_seconds * 1000)
-        postgresql = {
-            "connect_timeout": 3,
-            "tcp_user_timeout": 10_000,
-            "keepalives_idle": 10,
-            "options": f"-c idle_in_transaction_session_timeout={idle_ms}",
-        }
-        self.engine = sa.create_engine(
-            url,
-            connect_args={"timeout": 10} if self.sqlite else postgresql,
-            json_serializer=dumps,
-            pool_pre_ping=not self.sqlite,
-            pool_timeout=10,
-            hide_parameters=True,
+        self.engine = (sqlite if self.sqlite else postgresql).engine(
+            url, json_serializer=dumps, pool_timeout=10, hide_parameters=True
         )
-        if self.sqlite:
-            sa.event.listen(self.engine, "connect", _prepare_sqlite)
+        sa.event.listen(self.engine, "handle_error", _tell_lasting_errors_apart)
+        self._lease_ms = int(settings.lease_seconds * 1000)
+        self._writer = threading.Lock()
 
     def read(self) -> AbstractContextManager[sa.Connection]:
         return self.engine.connect()
 
+    def write(self, slow: bool = False) -> AbstractContextManager[sa.Connection]:
+        """A transaction. In a `slow` one, a long silence does not mean that the server froze."""
+        return self._write_sqlite() if self.sqlite else self._write_postgresql(slow)
+
     @contextmanager
-    def write(self) -> Iterator[sa.Connection]:
-        with self.engine.begin() as connection:
-            if self.sqlite:
+    def _write_sqlite(self) -> Iterator[sa.Connection]:
+        # Writers wait here, so that they leave the pool's connections to readers.
+        if not self._writer.acquire(timeout=sqlite.BUSY_SECONDS):
+            raise sa.exc.TimeoutError("the database is locked")
+        try:
+            with self.engine.begin() as connection:
                 # Otherwise a read followed by a write fails at once if another writer came between.
                 connection.exec_driver_sql("BEGIN IMMEDIATE")
+                yield connection
+        finally:
+            self._writer.release()
+
+    @contextmanager
+    def _write_postgresql(self, slow: bool) -> Iterator[sa.Connection]:
+        with self.engine.connect() as connection, ExitStack() as afterwards, connection.begin():
+            # A process frozen in mid-transaction must not keep its job's row locked past its lease.
+            connection.exec_driver_sql(
+                f"SET LOCAL idle_in_transaction_session_timeout = {self._lease_ms}"
+            )
+            if slow:
+                driver: Any = connection.connection.driver_connection
+                driver.patience = SLOW_SECONDS
+                afterwards.callback(delattr, driver, "patience")
             yield connection
+
+    def shrink(self) -> None:
+        """Give back the disk that deleted rows took. PostgreSQL's autovacuum needs no call."""
+        if self.sqlite:
+            sqlite.shrink(str(self.engine.url.database))
 
     def rows(self, query: sa.Select) -> list[sa.Row]:
         with self.read() as connection:
@@ -108,9 +136,29 @@ class Database:
     def page(
         self, query: sa.Select, after: int | None, limit: int
     ) -> tuple[list[sa.Row], int | None]:
-        """Rows newest first, and the cursor of the next page."""
+        """Rows newest first, and the cursor of the next page. Large rows make a page shorter."""
         number = query.selected_columns["number"]
         if after is not None:
             query = query.where(number < after)
-        rows = self.rows(query.order_by(number.desc()).limit(limit + 1))
-        return rows[:limit], rows[limit - 1].number if len(rows) > limit else None
+        lengths = [
+            sa.func.coalesce(sa.func.length(sa.cast(column, sa.Text)), 0)
+            for column in query.selected_columns
+            if isinstance(column.type, sa.JSON)
+        ]
+        query = query.add_columns(sum(lengths[1:], lengths[0]).label("size"))
+        query = query.order_by(number.desc()).limit(limit + 1)
+        streamed = query.execution_options(stream_results=True, max_row_buffer=8)
+        rows, size = list[sa.Row](), 0
+        with self.read() as connection, connection.execute(streamed) as found:
+            for row in found:
+                size += row.size
+                if len(rows) == limit or (rows and size > PAGE_BYTES):
+                    return rows, rows[-1].number
+                rows.append(row)
+        return rows, None
+
+
+def take_turns(connection: sa.Connection, lock: int) -> None:
+    """Wait for other transactions that took this lock. On SQLite, all writers take turns."""
+    if connection.dialect.name == "postgresql":
+        connection.execute(sa.select(sa.func.pg_advisory_xact_lock(lock)))

@@ -8,10 +8,15 @@ import sqlalchemy as sa
 
 from core.common.errors import ConflictError, KeyReusedError, NotFoundError, QueueFullError
 from core.common.ids import new_id
-from core.store.database import Database, Now
-from core.store.tables import agents, checkpoints, jobs
+from core.store.database import Database, Now, take_turns
+from core.store.tables import agents, checkpoints, jobs, pieces, studies
 
 ACTIVE = ("queued", "running")
+QUEUE_LOCK = 0x7175657565
+
+WHOLE = sa.select(jobs)
+MARK = sa.select(*jobs.c["id", "status", "last_seq", "progress"])
+"""Changes whenever there is news of a job, and is small however large the job is."""
 
 
 @dataclass(frozen=True)
@@ -48,12 +53,16 @@ def _named(name: str | None) -> dict[str, str | None]:
 def enqueue(
     connection: sa.Connection, new: Sequence[NewJob], max_queued: int, **shared: Any
 ) -> list[str]:
+    take_turns(connection, QUEUE_LOCK)
     queued = connection.scalar(sa.select(sa.func.count()).where(jobs.c.status == "queued")) or 0
     if queued + len(new) > max_queued:
         raise QueueFullError(
             f"{queued} jobs are queued and the limit is {max_queued} (REINS_MAX_QUEUED);"
             " submit again later"
         )
+    # A study joins the round that the others have reached, or it would run until it caught up.
+    untried = (jobs.c.status == "queued") & (jobs.c.turn > 0) & (jobs.c.attempt == 0)
+    first_turn = connection.scalar(sa.select(sa.func.min(jobs.c.turn)).where(untried)) or 1
     rows = [
         {
             **vars(job),
@@ -61,9 +70,9 @@ def enqueue(
             "id": new_id("job"),
             "algorithm": job.spec["algorithm"],
             "env": job.spec["env"],
-            "turn": 0 if job.setting is None else position,
+            "turn": 0 if job.setting is None else turn,
         }
-        for position, job in enumerate(new, 1)
+        for turn, job in enumerate(new, first_turn)
     ]
     connection.execute(jobs.insert().values(status="queued", created_at=Now(), **shared), rows)
     return [str(row["id"]) for row in rows]
@@ -80,8 +89,8 @@ def submit(db: Database, job: NewJob, request: Idempotency, max_queued: int) -> 
         raise
 
 
-def get(db: Database, job_id: str) -> sa.Row:
-    for row in db.rows(sa.select(jobs).where(jobs.c.id == job_id)):
+def get(db: Database, job_id: str, part: sa.Select = WHOLE) -> sa.Row:
+    for row in db.rows(part.where(jobs.c.id == job_id)):
         return row
     raise NotFoundError(f"there is no job '{job_id}'")
 
@@ -90,7 +99,7 @@ def page(
     db: Database, after: int | None, limit: int, name: str | None = None, **equal: str | None
 ) -> tuple[list[sa.Row], int | None]:
     filters = {column: value for column, value in equal.items() if value is not None}
-    query = sa.select(jobs).filter_by(**filters)
+    query = WHOLE.filter_by(**filters)
     if name:
         query = query.where(jobs.c.folded_name.contains(name.casefold(), autoescape=True))
     return db.page(query, after, limit)
@@ -103,19 +112,23 @@ def rename(db: Database, job_id: str, name: str | None) -> sa.Row:
 
 
 def marks(db: Database, ids: Collection[str]) -> dict[str, tuple[str, int, float]]:
-    """For each job, values that change whenever there is news of it."""
-    query = sa.select(jobs.c.id, jobs.c.status, jobs.c.last_seq, jobs.c.progress)
-    return {row.id: tuple(row[1:]) for row in db.rows(query.where(jobs.c.id.in_(ids)))}
+    return {row.id: tuple(row[1:]) for row in db.rows(MARK.where(jobs.c.id.in_(ids)))}
 
 
 def end(
-    connection: sa.Connection, which: sa.ColumnElement[bool], status: str, **values: Any
+    connection: sa.Connection,
+    which: sa.ColumnElement[bool],
+    status: str,
+    kept: Collection[str] = (),
+    **values: Any,
 ) -> list[str]:
-    """End those of the jobs that have not ended, and drop their checkpoints."""
+    """End those of the jobs that have not ended, and drop all their values but those `kept`."""
     change = jobs.update().where(which, jobs.c.status.in_(ACTIVE))
     change = change.values(status=status, finished_at=Now(), lease_ends_at=None, **values)
     ended = list(connection.scalars(change.returning(jobs.c.id)))
     connection.execute(checkpoints.delete().where(checkpoints.c.job_id.in_(ended)))
+    loose = pieces.c.job_id.in_(ended) & pieces.c.value.not_in(list(kept))
+    connection.execute(pieces.delete().where(loose))
     return ended
 
 
@@ -152,10 +165,17 @@ def check_removable(connection: sa.Connection, which: sa.ColumnElement[bool]) ->
 
 
 def delete(db: Database, job_id: str) -> None:
-    with db.write() as connection:
+    with db.write(slow=True) as connection:
         check_removable(connection, jobs.c.id == job_id)
-        if not connection.execute(jobs.delete().where(jobs.c.id == job_id)).rowcount:
+        removal = jobs.delete().where(jobs.c.id == job_id).returning(jobs.c.study_id, jobs.c.status)
+        if not (job := connection.execute(removal).first()):
             raise NotFoundError(f"there is no job '{job_id}'")
+        if job.status != "succeeded":
+            change = studies.update().where(
+                studies.c.id == job.study_id, studies.c.deleted_ending.is_distinct_from("cancelled")
+            )
+            connection.execute(change.values(deleted_ending=job.status))
+    db.shrink()
 
 
 def backlog(db: Database) -> dict[str, tuple[int, float]]:

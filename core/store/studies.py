@@ -70,6 +70,7 @@ def cancel(db: Database, study_id: str) -> None:
 
 def delete(db: Database, study_id: str) -> None:
     get(db, study_id)
-    with db.write() as connection:
+    with db.write(slow=True) as connection:
         check_removable(connection, jobs.c.study_id == study_id)
         connection.execute(studies.delete().where(studies.c.id == study_id))
+    db.shrink()

@@ -56,6 +56,8 @@ studies = _listed(
     Column("request", Document, nullable=False),
     Column("idempotency_key", Text, unique=True),
     Column("fingerprint", Text),
+    # The status of a cancelled or failed job that was deleted, which still counts for the study's.
+    Column("deleted_ending", Text),
 )
 
 jobs = _listed(
@@ -68,7 +70,7 @@ jobs = _listed(
     Column("attempt", Integer, nullable=False, default=0),
     # Attempts in a row that were lost without reaching a new checkpoint.
     Column("strikes", Integer, nullable=False, default=0),
-    # Place in line: 0 for a job on its own, else its position in its study.
+    # Place in line: 0 for a job on its own, else its round among the queued studies' jobs.
     Column("turn", Integer, nullable=False, default=0),
     Column("last_seq", BigInteger, nullable=False, default=0),
     Column("warnings", Document, nullable=False),
@@ -110,6 +112,16 @@ checkpoints = Table(
     _owner(primary_key=True),
     Column("seq", BigInteger, nullable=False),
     Column("seconds", Double, nullable=False),
+    # The name of its pieces.
+    Column("value", Text, nullable=False),
+)
+
+pieces = Table(
+    "pieces",
+    metadata,
+    Column("value", Text, primary_key=True),
+    Column("number", Integer, primary_key=True, autoincrement=False),
+    _owner(index=True),
     Column("data", LargeBinary, nullable=False),
 )
 
@@ -117,8 +129,6 @@ agents = _listed(
     "agents",
     _owner(index=True),
     Column("summary", Document, nullable=False),
-    Column("data", LargeBinary, nullable=False),
-    Column("experience", LargeBinary),
 )
 
 sign_ins = Table(

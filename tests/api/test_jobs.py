@@ -17,6 +17,8 @@ def test_a_job_comes_back_with_its_defaults_and_may_be_sent_again_as_it_is(reins
         again = reins.post(f"jobs/{reply.json()['id']}/cancel")
         assert (reply.status_code, reply.headers["location"]) == (202, f"/v1/jobs/{again['id']}")
         assert again["params"] == job["params"]
+        assert reins.post("jobs/check", spec) == spec | {"warnings": again["warnings"]}
+        assert reins.get("jobs", limit=1)["items"][0]["id"] == again["id"]
         assert job["created_at"] <= job["started_at"] <= job["finished_at"]
         assert job["finished_at"].endswith("Z")
     assert cartpole["params"]["preset"] == "fast"
@@ -131,6 +133,7 @@ def test_lists_page_and_filter(reins, cartpole, lake):
     found = reins.get("jobs", status="Succeeded", algorithm="CISR", env="reins/frozenlake-v0")[
         "items"
     ]
+    assert reins.get("jobs/", limit=1) == reins.get("jobs", limit=1)  # with no redirect
     assert lake in found
     assert cartpole not in found
 
@@ -182,7 +185,7 @@ def test_environments_list_their_spaces_and_settings(reins):
     assert (
         "size" in envs["reins/FrozenLake-v0"]["env_kwargs"]["random_map"]["anyOf"][0]["properties"]
     )
-    assert "Trouble-v0" in envs
+    assert envs["Trouble-v0"]["action_space"] and not envs["Crashing-v0"]["action_space"]
     assert envs["CarRacing-v3"]["observation_space"]["high"] == 255
 
 

@@ -1,4 +1,5 @@
 import os
+import re
 
 import jsonschema_rs
 import schemathesis
@@ -32,6 +33,12 @@ def test_every_request_and_reply_has_an_example_that_fits_its_schema(reins):
             jsonschema_rs.validate(schema, media["example"])
 
 
+def test_the_docs_page_loads_nothing_from_elsewhere(reins):
+    addresses = re.findall(r'(?:src|href)="([^"]+)"', reins.client.get("/docs").text)
+    assert any(address.endswith(".js") for address in addresses)
+    assert all(re.match("/[^/]", each) and reins.client.get(each).is_success for each in addresses)
+
+
 def test_no_server_error_and_no_reply_off_its_schema(reins, cartpole):
     api = schemathesis.openapi.from_url(f"{reins.url}/openapi.json")
     # Real ids, so that requests get past the 404.
@@ -50,8 +57,10 @@ def test_no_server_error_and_no_reply_off_its_schema(reins, cartpole):
             kind = case.path.removeprefix("/v1/").partition("/{id}")[0]
             if "{id}" in case.path and kind in ids and case.method != "DELETE":
                 case.path_parameters = {"id": ids[kind]}
+            if isinstance(case.body, dict) and case.body.get("episodes") in range(3, 1001):
+                case.body["episodes"] = 2  # more would only take longer
             reply = case.call_and_validate(
-                headers={"Authorization": f"Bearer {TOKEN}"}, checks=CHECKS
+                headers={"Authorization": f"Bearer {TOKEN}"}, checks=CHECKS, timeout=140
             )
             if reply.status_code == 202:
                 reins.client.post(f"{reply.headers['location'][0]}/cancel")

@@ -20,6 +20,7 @@ def test_a_study_is_summed_up_by_setting(reins):
         (1000, 0),
         (1000, 1),
     ]
+    assert jobs[2]["setting"] == {"params.total_steps": 1000}
     returns = [job["result"]["mean_return"] for job in jobs[2:]]
     assert study["summary"][1]["setting"] == {"params.total_steps": 1000}
     assert study["summary"][1]["mean_return"]["values"] == returns
@@ -47,6 +48,9 @@ def test_a_study_cancels_as_one(reins):
     assert reins.client.delete(f"/v1/studies/{study['id']}").status_code == 409
     cancelled = reins.post(f"studies/{study['id']}/cancel")
     assert (cancelled["status"], cancelled["counts"]) == ("cancelled", {"cancelled": 3})
+    for job_id in study["job_ids"]:
+        assert reins.client.delete(f"/v1/jobs/{job_id}").status_code == 204
+    assert reins.get(f"studies/{study['id']}")["status"] == "cancelled"
 
 
 @pytest.mark.parametrize(

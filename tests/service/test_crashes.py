@@ -70,8 +70,9 @@ def kill_part(stack, part):
 
 @pytest.mark.parametrize("name", ["udrl", "cisr"])
 def test_the_jobs_process_is_killed(stack, name):
-    def disturb(job_id):  # with Celery's own helper process, which the worker must also outlive
-        signal_all(stack.job_process(job_id).parent().children(), signal.SIGKILL)
+    def disturb(job_id):  # once with the fork server, which the worker must also outlive
+        process = stack.job_process(job_id)
+        signal_all([process.parent(), process] if name == "udrl" else [process], signal.SIGKILL)
 
     job = survives(stack, name, disturb)
     assert job["attempt"] == 2
@@ -170,6 +171,19 @@ def test_postgres_is_restarted(stack, postgres):
 
 
 @apart_only
+def test_postgres_is_frozen(stack, postgres):
+    def disturb(_):
+        signal_all(frozen := postgres.processes(), signal.SIGSTOP)
+        try:
+            reply = stack.client.get("/v1/jobs", timeout=30)
+        finally:
+            signal_all(frozen, signal.SIGCONT)
+        assert (reply.status_code, reply.json()["code"]) == (503, "unavailable")
+
+    survives(stack, "sleepy", disturb)
+
+
+@apart_only
 def test_a_message_is_delivered_twice(stack):
     broker = redis_client.Redis.from_url(stack.env["REINS_BROKER_URL"])
     queued = []
@@ -186,18 +200,17 @@ def test_a_message_is_delivered_twice(stack):
 
 
 @apart_only
-def test_a_job_on_two_cores_outlives_its_other_process(new_stack, stack):
+def test_a_job_on_two_cores_outlives_its_other_process(stack):
     stack.undisturbed.setdefault("sleepy", outcome(stack, stack.run(JOBS["sleepy"])))
-    shared = new_stack(REINS_CHECKPOINT_SECONDS="0.05")
-    shared.undisturbed = stack.undisturbed
-    try:
-        shared.launch("serve", "--port", shared.port, "--workers", 1, "--cores-per-job", 2)
-        shared.await_api()
-        job = survives(shared, "sleepy", lambda id: shared.job_process(id).children()[0].kill())
-        assert job["attempt"] == 2
-        until(lambda: not shared.job_process(job["id"]).children())
-    finally:
-        shared.stop()
+    busy = stack.submit(endless())
+    until(lambda: stack.metrics(busy))
+    second = stack.launch("worker", "--workers", 1, "--cores-per-job", 2)
+    job = survives(stack, "sleepy", lambda id: stack.job_process(id).children()[0].kill())
+    assert job["attempt"] == 2
+    until(lambda: len(family(second)) == 2)  # it and its fork server
+    second.terminate()
+    second.wait()
+    stack.post(f"jobs/{busy}/cancel")
 
 
 def test_an_idle_worker_takes_what_a_busy_one_has_not_begun(stack):

@@ -14,6 +14,7 @@ from tests.support.jobs import cisr, udrl
 from tests.support.servers import Stack, program, until
 
 ROOT = Path(__file__).parents[2]
+PASSWORD = "p@ss/w%20rd#?"
 
 
 def test_the_wheel_holds_every_file_of_the_source(tmp_path):
@@ -33,7 +34,11 @@ def test_the_wheel_holds_every_file_of_the_source(tmp_path):
 
 @pytest.fixture(scope="module")
 def services():
-    config = subprocess.check_output([program("docker-compose"), "config"], cwd=ROOT)
+    config = subprocess.check_output(
+        [program("docker-compose"), "config"],
+        cwd=ROOT,
+        env=os.environ | {"POSTGRES_PASSWORD": PASSWORD},
+    )
     return yaml.safe_load(config)["services"]
 
 
@@ -41,9 +46,11 @@ def test_compose_publishes_the_api_alone(services):
     assert [name for name, service in services.items() if "ports" in service] == ["api"]
 
 
-def test_the_compose_services_own_commands_run_both_algorithms(services, postgres, redis, tmp_path):
+def test_the_compose_services_own_commands_run_a_job_and_spread_a_study(
+    services, postgres, redis, tmp_path
+):
     """With no Docker engine: only the hosts' names and the API's address are changed."""
-    database = urlsplit(postgres.new_database())
+    database = urlsplit(postgres.new_database(PASSWORD))
     settings = {
         key: value.replace(
             "postgres:5432/reins", f"127.0.0.1:{database.port}{database.path}"
@@ -84,7 +91,11 @@ def test_the_compose_services_own_commands_run_both_algorithms(services, postgre
             stack.launch(*local(services[name]["command"])[1:])
         until(lambda: healthy("api") and healthy("worker"))
         assert httpx.get(f"{stack.url}/v1/jobs").status_code == 401
-        stack.run(udrl())
         stack.run(cisr())
+        until(lambda: stack.log.read_text().count("worker started") == 2)
+        study = stack.post("studies", {"job": udrl(), "seeds": [*range(6)]})
+        until(lambda: stack.get(f"studies/{study['id']}")["counts"].get("running") == 2)
+        study = stack.get(f"studies/{study['id']}", wait=120)
+        assert (study["counts"], study["summary"][0]["jobs"]) == ({"succeeded": 6}, 6)
     finally:
         stack.stop()

@@ -1,7 +1,11 @@
 """Environments that the test servers load through REINS_ENV_MODULES."""
 
 import os
+import signal
+import subprocess
+import sys
 import time
+from pathlib import Path
 from typing import Literal
 
 import gymnasium as gym
@@ -10,7 +14,10 @@ from gymnasium import spaces
 
 
 class Trouble(gym.Env):
-    """Ten steps that each pay the action taken. It can be slow, or go wrong at its fifth step."""
+    """Ten steps that each pay the action taken. It can be slow, and it can go wrong.
+
+    It does so at its fifth step, or `at_start`. A process that a test should follow leaves a file.
+    """
 
     observation_space = spaces.Box(0, 10, (1,))
     action_space = spaces.Discrete(2)
@@ -18,10 +25,31 @@ class Trouble(gym.Env):
     def __init__(
         self,
         delay: float = 0,
-        fault: Literal["raise", "nan", "hang", "die"] | None = None,
+        fault: Literal["raise", "nan", "hang", "die", "exit", "crash", "leak"] | None = None,
+        at_start: bool = False,
         path: str = "",
     ):
         self.delay, self.fault = delay, fault
+        if at_start:
+            self.go_wrong()
+
+    def go_wrong(self):
+        match self.fault:
+            case "raise":
+                raise RuntimeError("the valve is stuck")
+            case "hang":
+                Path(f"hung-{os.getpid()}").touch()
+                time.sleep(3600)
+            case "die":
+                os._exit(1)
+            case "exit":
+                sys.exit("no licence")
+            case "crash":
+                os.kill(os.getpid(), signal.SIGSEGV)
+            case "leak":
+                Path(f"leaked-{subprocess.Popen(['sleep', '600']).pid}").touch()
+                self.hoard = b"x" * 400 * 2**20
+                time.sleep(3600)
 
     def reset(self, *, seed=None, options=None):
         super().reset(seed=seed)
@@ -31,14 +59,9 @@ class Trouble(gym.Env):
     def step(self, action):
         self.steps += 1
         time.sleep(self.delay)
-        fault = self.fault if self.steps == 5 else None
-        if fault == "raise":
-            raise RuntimeError("the valve is stuck")
-        if fault == "hang":
-            time.sleep(3600)
-        if fault == "die":
-            os._exit(1)
-        reward = np.nan if fault == "nan" else float(action)
+        if self.steps == 5:
+            self.go_wrong()
+        reward = np.nan if self.fault == "nan" and self.steps == 5 else float(action)
         return np.float32([self.steps]), reward, self.steps == 10, False, {}
 
 
@@ -65,4 +88,5 @@ class Nested(gym.Env):
 
 
 gym.register("Trouble-v0", Trouble)
+gym.register("Crashing-v0", Trouble, kwargs={"fault": "crash", "at_start": True})
 gym.register("Nested-v0", Nested, max_episode_steps=5)

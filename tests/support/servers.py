@@ -1,6 +1,7 @@
 """Throwaway PostgreSQL and Redis servers, and real Reins processes on top of them."""
 
 import itertools
+import json
 import os
 import re
 import shutil
@@ -10,7 +11,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -22,6 +23,7 @@ from core.common.settings import Settings
 from core.store.database import Database
 
 REINS = str(Path(sys.executable).with_name("reins"))
+PROGRAMS = f"{os.environ['PATH']}:/usr/sbin"
 TOKEN = "token-for-tests-only"
 
 
@@ -31,7 +33,7 @@ class MissingProgramError(Exception):
 
 def program(name):
     debian = sorted(Path("/usr/lib/postgresql").glob(f"*/bin/{name}"))
-    if found := (str(debian[-1]) if debian else shutil.which(name)):
+    if found := (str(debian[-1]) if debian else shutil.which(name, path=PROGRAMS)):
         return found
     raise MissingProgramError(f"{name} is not installed")
 
@@ -101,15 +103,50 @@ class Postgres:
     def stop(self):
         self._run(program("pg_ctl"), "stop", "--mode=immediate")
 
+    def processes(self):
+        pid = Path(self.folder, "postmaster.pid").read_text().split()[0]
+        return family(psutil.Process(int(pid)))
+
     def remove(self):
         self.stop()
         shutil.rmtree(self.folder)
 
-    def new_database(self):
+    def new_database(self, password=None):
+        """Its URL, which leaves out any password that it asks for."""
         server, name = f"postgresql://reins@127.0.0.1:{self.port}", next(self.names)
         with psycopg.connect(f"{server}/postgres", autocommit=True) as connection:
             connection.execute(f"CREATE DATABASE {name}")
+            if password:
+                connection.execute(f"ALTER ROLE reins PASSWORD '{password}'")
+                rules = Path(self.folder, "pg_hba.conf")
+                rules.write_text(f"host {name} all all scram-sha-256\n{rules.read_text()}")
+                connection.execute("SELECT pg_reload_conf()")
         return f"{server}/{name}"
+
+
+@contextmanager
+def pgbouncer(postgres, url):
+    """The URL of the same database, through a PgBouncer that pools transactions."""
+    port, folder = free_port(), Path(postgres.folder)
+    (folder / "users").write_text('"reins" ""')
+    (folder / "pgbouncer.ini").write_text(
+        f"[databases]\n* = host=127.0.0.1 port={postgres.port}\n"
+        f"[pgbouncer]\nlisten_addr = 127.0.0.1\nlisten_port = {port}\nunix_socket_dir =\n"
+        "auth_type = trust\nauth_file = users\npool_mode = transaction\n"
+    )
+    command = [program("pgbouncer"), "--quiet", "pgbouncer.ini"]
+    with subprocess.Popen(command, user=postgres.user, cwd=folder) as process:
+        try:
+            until(lambda: listening(port))
+            yield url.replace(f":{postgres.port}/", f":{port}/")
+        finally:
+            process.kill()
+
+
+def alive(pid):
+    with suppress(psutil.NoSuchProcess):
+        return psutil.Process(pid).status() != psutil.STATUS_ZOMBIE
+    return False
 
 
 def family(process):
@@ -138,12 +175,12 @@ class Stack:
         self.env |= {"REINS_URL": self.url, **settings}
         headers = {"Authorization": f"Bearer {TOKEN}"}
         self.client = httpx.Client(base_url=self.url, headers=headers, timeout=150, trust_env=False)
-        self.started = []
+        self.started, self.prefix = [], []
 
     def launch(self, *arguments):
         own = {"REINS_DATA_DIR": tempfile.mkdtemp(dir=self.folder)} if self.apart else {}
         with self.log.open("a") as log:
-            command = [REINS, *map(str, arguments)]
+            command = [*self.prefix, REINS, *map(str, arguments)]
             process = psutil.Popen(
                 command, env=self.env | own, cwd=self.folder, stdout=log, stderr=log
             )
@@ -173,18 +210,33 @@ class Stack:
         until(ready)
 
     def processes(self, part):
-        """The living processes that run `reins PART`, whoever started them."""
+        """The living processes that run `reins PART`, whoever started them, without their forks."""
         found = []
         for process in (member for root in self.started for member in family(root)):
             with suppress(psutil.Error):
-                if part in process.cmdline():
+                if part in process.cmdline() and part not in process.parent().cmdline():
                     found.append(process)
         return found
 
+    def job_process_id(self, job_id):
+        log = self.log.read_text()
+        return int(re.findall(rf"job={job_id} attempt \d+ in process (\d+)", log)[-1])
+
     def job_process(self, job_id):
-        return psutil.Process(
-            int(re.findall(rf"job={job_id} attempt \d+ in process (\d+)", self.log.read_text())[-1])
-        )
+        return psutil.Process(self.job_process_id(job_id))
+
+    def marked(self, kind):
+        """The processes for which an environment has left a file, and which still live."""
+        pids = (int(file.name.rpartition("-")[2]) for file in self.folder.glob(f"{kind}-*"))
+        return list(filter(alive, pids))
+
+    def send_only(self, method, path, body=None):
+        """A connection that has sent a request, and reads no reply."""
+        content = b"" if body is None else json.dumps(body).encode()
+        head = f"{method} /v1/{path} HTTP/1.1\r\nHost: reins\r\nAuthorization: Bearer {TOKEN}\r\n"
+        connection = socket.create_connection(("127.0.0.1", self.port))
+        connection.sendall(f"{head}Content-Length: {len(content)}\r\n\r\n".encode() + content)
+        return connection
 
     def stop(self):
         everyone = [member for root in self.started for member in family(root)]

@@ -1,5 +1,7 @@
+import os
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 
 import pytest
 import sqlalchemy as sa
@@ -8,17 +10,11 @@ from core.common.errors import ConflictError, QueueFullError
 from core.store import agents, claims, jobs, metrics, studies
 from core.store.claims import Checkpoint, ClaimLostError
 from core.store.jobs import Idempotency, NewJob
-from core.store.schema import migrate
-from core.store.tables import checkpoints
+from core.store.pieces import PIECE_BYTES
+from core.store.tables import checkpoints, pieces
 
 SPEC = {"algorithm": "udrl", "env": "CartPole-v1"}
 EXPIRED = -1
-
-
-@pytest.fixture
-def db(empty_db):
-    migrate(empty_db)
-    return empty_db
 
 
 def submit(db, key=None, parent_id=None):
@@ -67,6 +63,9 @@ def test_repeated_rows_stay_as_first_written_and_progress_never_falls(db):
     losses = [row.text.split(":")[-1] for row in metrics.after(db, job_id, 0, None)]
     assert losses == ["null}", "null}", "null}", "1}"]
     assert jobs.get(db, job_id).progress == 0.6
+    second.record([], 0.7)
+    second.record([], 0)  # as a job that fails does
+    assert jobs.get(db, job_id).progress == 0.7
 
 
 def test_only_five_losses_in_a_row_with_no_new_checkpoint_fail_a_job(db):
@@ -79,7 +78,7 @@ def test_only_five_losses_in_a_row_with_no_new_checkpoint_fail_a_job(db):
         claims.reclaim_expired(db)
         assert jobs.get(db, job_id).status == ("queued" if attempt < 8 else "failed")
     assert jobs.get(db, job_id).error["code"] == "worker_lost"
-    assert not db.rows(sa.select(checkpoints))
+    assert db.rows(sa.select(checkpoints)) == db.rows(sa.select(pieces)) == []
 
 
 def test_a_cancelled_job_keeps_its_metrics_but_not_its_checkpoint(db):
@@ -101,6 +100,61 @@ def test_single_jobs_go_first_and_studies_take_turns(db):
     submit(db)
     order = [claims.claim_next(db, 30).job.study_id for _ in range(5)]
     assert order == [None, first, second, first, second]
+
+
+def test_a_study_that_comes_late_takes_turns_from_there(db):
+    def study(size):
+        return studies.submit(db, {}, [NewJob(SPEC, [], setting={})] * size, Idempotency(), 100)
+
+    first = study(8)
+    begun = [claims.claim_next(db, 30) for _ in range(5)]
+    begun[0].hand_back()
+    second = study(3)
+    order = [claims.claim_next(db, 30).job.study_id for _ in range(7)]
+    assert order == [first, *[first, second] * 3]
+
+
+def test_racing_submissions_keep_to_the_queues_limit(db):
+    def accepted(_):
+        with suppress(QueueFullError):
+            return studies.submit(db, {}, [NewJob(SPEC, [], setting={})] * 10, Idempotency(), 40)
+
+    with ThreadPoolExecutor(12) as pool:
+        assert len(list(filter(None, pool.map(accepted, range(24))))) == 4
+
+
+@pytest.mark.parametrize("size", [0, PIECE_BYTES, 2 * PIECE_BYTES + 1])
+def test_large_values_are_kept_in_pieces_and_none_is_left_over(db, size):
+    def stored():
+        return [length for (length,) in db.rows(sa.select(sa.func.length(pieces.c.data)))]
+
+    job_id, data = submit(db), os.urandom(size)
+    claim = claims.claim_next(db, 30)
+    claim.record([], 0, Checkpoint(0, 0, b"older"))
+    claim.record([], 0, Checkpoint(1, 2, data))
+    assert claim.checkpoint() == Checkpoint(1, 2, data)
+    assert sum(stored()) == size and max(stored()) <= PIECE_BYTES
+    claim.succeed([], {}, [], [agents.NewAgent("agent_1", {}, data, b"experience")])
+    assert (agents.data(db, "agent_1"), agents.experience(db, "agent_1")) == (data, b"experience")
+    assert sum(stored()) == size + len(b"experience")
+    jobs.delete(db, job_id)
+    assert stored() == []
+
+
+def test_a_write_that_is_cut_short_leaves_the_last_checkpoint_whole(db):
+    def fail_at_the_second_piece(connection, statement, multiparams, params, options):
+        if getattr(statement, "is_insert", False) and statement.compile().params.get("number") == 1:
+            raise OSError
+
+    submit(db)
+    claim, large = claims.claim_next(db, 30), Checkpoint(2, 0, bytes(PIECE_BYTES))
+    claim.record([], 0, Checkpoint(1, 0, b"whole"))
+    sa.event.listen(db.engine, "before_execute", fail_at_the_second_piece)
+    for _ in range(2):
+        with pytest.raises(OSError):
+            claim.record([], 0, large)
+    assert claim.checkpoint().data == b"whole"
+    assert len(db.rows(sa.select(pieces.c.number))) == 2  # tries do not pile up
 
 
 def test_a_study_too_large_for_the_queue_leaves_nothing_behind(db):
