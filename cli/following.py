@@ -9,8 +9,8 @@ from reins import Job, Study
 from reins.tables import text
 
 TEACHER_COLUMNS = (
-    *("teacher", "success_rate", "average_return", "training_failures", "evaluation_failures"),
-    *("search_failures", "search_evaluation_failures", "agent_id"),
+    *("teacher", "success_rate", "average_return", "training_failures", "agent_id"),
+    *("evaluation_failures", "search_failures", "search_evaluation_failures"),
 )
 EXITS = {"succeeded": 0, "failed": Exit.FAILED, "cancelled": Exit.CANCELLED}
 

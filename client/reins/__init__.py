@@ -6,7 +6,7 @@ from reins.errors import Error, NotSucceededError, UnavailableError
 from reins.offline import LocalAgent, load
 from reins.playing import Episode, Pilot
 from reins.runs import Job, Study
-from reins.tables import Table
+from reins.tables import Listing, Table
 
 __all__ = [
     "Agent",
@@ -14,6 +14,7 @@ __all__ = [
     "Episode",
     "Error",
     "Job",
+    "Listing",
     "LocalAgent",
     "NotSucceededError",
     "Pilot",

@@ -8,7 +8,7 @@ from reins.agents import Agent
 from reins.connection import Connection, path
 from reins.records import Record
 from reins.runs import Job, Study
-from reins.tables import Row, Table
+from reins.tables import Listing, Row, Table
 
 R = TypeVar("R", bound=Record)
 
@@ -91,14 +91,14 @@ class Client:
         algorithm: str | None = None,
         env: str | None = None,
         limit: int | None = None,
-    ) -> Table[Job]:
+    ) -> Listing[Job]:
         """Newest first. `name` is any part of a job's, in any letter case."""
         return self._all(Job, limit, name=name, status=status, algorithm=algorithm, env=env)
 
-    def studies(self, *, limit: int | None = None) -> Table[Study]:
+    def studies(self, *, limit: int | None = None) -> Listing[Study]:
         return self._all(Study, limit)
 
-    def agents(self, *, limit: int | None = None) -> Table[Agent]:
+    def agents(self, *, limit: int | None = None) -> Listing[Agent]:
         return self._all(Agent, limit)
 
     def envs(self) -> Table[Row]:
@@ -111,9 +111,9 @@ class Client:
     def _one(self, kind: type[R], id: str) -> R:
         return kind(self.api, self.api.get(path(kind.KIND, id)))
 
-    def _all(self, kind: type[R], limit: int | None, **filters: Any) -> Table[R]:
+    def _all(self, kind: type[R], limit: int | None, **filters: Any) -> Listing[R]:
         found = self.api.items(path(kind.KIND), limit, **filters)
-        return Table(kind(self.api, fields) for fields in found)
+        return Listing(kind(self.api, fields) for fields in found)
 
     def close(self) -> None:
         self.api.close()

@@ -14,6 +14,8 @@ from reins.errors import Error, UnavailableError
 from reins.values import plain
 
 PAGE_ITEMS = 1_000
+FIRST_ITEMS = 100
+"""Often only the first few are looked at."""
 PAUSE_SECONDS = 0.5
 PASSING = (502, 503, 504)
 """From a proxy in front of a server that restarts, or from a server that lacks its database."""
@@ -105,12 +107,13 @@ class Connection:
         self, path: str, limit: int | None = None, page_items: int = PAGE_ITEMS, **query: Any
     ) -> Iterator[dict[str, Any]]:
         """Up to `limit` items of a list, through as many pages as that takes."""
+        size = min(FIRST_ITEMS, page_items)
         while limit is None or limit > 0:
-            page = self.get(path, limit=min(limit or page_items, page_items), **query)
+            page = self.get(path, limit=min(limit or size, size), **query)
             yield from page["items"]
             if page["next"] is None:
                 return
-            query["after"] = page["next"]
+            query["after"], size = page["next"], page_items
             limit = limit and limit - len(page["items"])
 
     def close(self) -> None:

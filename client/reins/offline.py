@@ -25,9 +25,7 @@ class LocalAgent(Player):
         try:
             import onnxruntime
         except ModuleNotFoundError:
-            raise Error(
-                "bad_setup", "playing with no server needs onnxruntime; install it"
-            ) from None
+            raise Error("bad_setup", "to play with no server, install onnxruntime") from None
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1  # one step is too small to share out
         try:
@@ -35,14 +33,11 @@ class LocalAgent(Player):
         except Exception as error:  # its errors have no base class of their own
             raise Error("invalid_request", f"the file is not an ONNX export: {error}") from None
         metadata = self._session.get_modelmeta().custom_metadata_map
-        if "noise_size" not in metadata or ("best_command" in metadata) > (
-            "return_cap" in metadata
-        ):
-            raise Error(
-                "invalid_request", "the file is not from this Reins; export the agent again"
-            )
+        if ("return_cap" if "best_command" in metadata else "noise_size") not in metadata:
+            raise Error("invalid_request", "the file lacks metadata; export the agent again")
         self.fields: dict[str, Any] = {name: json.loads(text) for name, text in metadata.items()}
         """The export's metadata."""
+        self.greedy: bool = self.fields["greedy"]
         self.observation_space = self.fields["observation_space"]
         self.action_space = self.fields["action_space"]
         binned = len(self.fields["action_levels"]) > len(_choice_counts(self.action_space, False))
@@ -60,7 +55,7 @@ class LocalAgent(Player):
         inputs = _observation_inputs(self.observation_space, query["observation"])
         if command := self._command(query.get("command") or {}, query.get("last_reward")):
             inputs["command"] = np.array([[*command.values()]], np.float32)
-        if not (self.fields["greedy"] if query.get("greedy") is None else query["greedy"]):
+        if not (self.greedy if query.get("greedy") is None else query["greedy"]):
             noise = _normals(query.get("seed"), self.fields["noise_size"])
             inputs["noise"] = np.array([noise], np.float32)
         if (mask := query.get("action_mask")) is not None:

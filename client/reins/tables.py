@@ -1,8 +1,9 @@
 """Rows as tables, for a notebook or a terminal."""
 
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from html import escape
+from itertools import islice
 from typing import Any, TypeVar
 
 T = TypeVar("T")
@@ -53,11 +54,53 @@ def as_html(rows: Sequence[Row]) -> str:
     return f"{start}<thead>{line('th', head)}</thead><tbody>{lines}</tbody></table>" * bool(rows)
 
 
+def _first_as_html(items: Sequence[Any]) -> str:
+    first = items[: SHOWN_ROWS + 1]
+    rows = [each if isinstance(each, dict) else each.row() for each in first[:SHOWN_ROWS]]
+    note = f"The first {SHOWN_ROWS} rows." if len(first) > SHOWN_ROWS else f"Rows: {len(first)}."
+    return f"{as_html(rows)}<p>{note}</p>"
+
+
 class Table(list[T]):
-    """A list, of dicts or of jobs, studies or agents, that a notebook shows as a table."""
+    """A list, of dicts or of jobs or agents, that a notebook shows as a table."""
 
     def _repr_html_(self) -> str:
-        shown: list[Any] = self[:SHOWN_ROWS]
-        rows = [each if isinstance(each, dict) else each.row() for each in shown]
-        count = f"{len(shown)} of {len(self):,}" if len(self) > SHOWN_ROWS else len(self)
-        return f"{as_html(rows)}<p>Rows: {count}</p>"
+        return _first_as_html(self)
+
+
+class Listing(Sequence[T]):
+    """What the server lists. Its pages are asked for as far as it is read."""
+
+    def __init__(self, items: Iterator[T]) -> None:
+        self._unread, self._read = items, list(islice(items, 1))  # a refusal comes at once
+        self._fault: BaseException | None = None
+
+    def _first(self, count: int | None) -> list[T]:
+        """At least so many, as far as there are any, or with None all."""
+        if self._fault:  # it would otherwise seem to end where it broke off
+            raise self._fault
+        try:
+            self._read += islice(self._unread, count and max(0, count - len(self._read)))
+        except BaseException as fault:
+            self._fault = fault
+            raise
+        return self._read
+
+    def __getitem__(self, index: Any) -> Any:
+        if not isinstance(index, slice):
+            return self._first(index + 1 if index >= 0 else None)[index]
+        forwards = min(index.start or 0, index.stop or 0, index.step or 1) >= 0
+        return Table(self._first(index.stop if forwards else None)[index])
+
+    def __len__(self) -> int:
+        return len(self._first(None))
+
+    def __bool__(self) -> bool:
+        return bool(self._read)
+
+    def __repr__(self) -> str:
+        more = ["..."] if self[SHOWN_ROWS : SHOWN_ROWS + 1] else []
+        return f"[{', '.join([*map(repr, self[:SHOWN_ROWS]), *more])}]"
+
+    def _repr_html_(self) -> str:
+        return _first_as_html(self)

@@ -65,7 +65,7 @@ def test_a_request_whose_reply_is_lost_takes_effect_once(relay):
     assert (relay.losses, len(client.jobs(name=job.name))) == (0, 1)
     relay.losses = 1
     job.delete()
-    assert (relay.losses, client.jobs(name=job.name)) == (0, [])
+    assert (relay.losses, len(client.jobs(name=job.name))) == (0, 0)
 
 
 def test_waiting_outlasts_an_outage(relay, capsys):

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from reins import Client, Error, NotSucceededError
+from reins import Client, Error, Listing, NotSucceededError
 
 MARKUP = "<b>Ünïque & $x$</b>"
 ENDLESS = {"total_steps": 10**7, "env_kwargs": {"delay": 0.0005}}
@@ -20,7 +20,7 @@ def test_a_job_is_trained_found_by_name_and_deleted(client, reins, capsys):
     for shown in (job, found, job.agent):
         assert "&lt;b&gt;Ünïque &amp; $x$&lt;/b&gt;" in shown._repr_html_()
     job.delete()
-    assert client.jobs(name=MARKUP) == []
+    assert not client.jobs(name=MARKUP)
 
 
 def test_a_refusal_has_the_problems_code_and_detail(client, reins):
@@ -62,6 +62,21 @@ def test_a_study_shows_its_settings_as_given_and_lists_come_in_pages(client):
     for limit in (None, 3):
         paged = client.api.items("/v1/jobs", limit, page_items=2, study_id=study.id)
         assert [job["id"] for job in paged] == study.job_ids[::-1][:limit]
+
+
+def test_a_listing_is_read_only_as_far_as_it_is_used_and_never_seems_to_end_early():
+    def rows(count, fault=None):
+        yield from ({"n": n} for n in range(count))
+        if fault:
+            raise fault
+
+    listing = Listing(rows(100, Error("unavailable", "the next page is lost")))
+    assert listing and (listing[70], listing[1:3]) == ({"n": 70}, [{"n": 1}, {"n": 2}])
+    assert "The first 60 rows" in listing._repr_html_() and repr(listing).endswith("...]")
+    for read_all in (len, list):
+        with pytest.raises(Error, match="lost"):
+            read_all(listing)
+    assert [Listing(rows(3))[index] for index in (-1, slice(2, None))] == [{"n": 2}, [{"n": 2}]]
 
 
 def test_a_cisr_job_has_an_agent_for_each_teacher(client, lake):
