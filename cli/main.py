@@ -9,7 +9,7 @@ from cli.output import Exit
 from core.common.errors import ReinsError
 from reins import Error
 
-SERVER_FAULTS = ("unavailable", "internal_error")
+SERVER_FAULTS = ("unavailable", "busy", "internal_error")
 
 app = typer.Typer(
     help="Reins trains reinforcement-learning agents, and answers for them.",

@@ -85,6 +85,8 @@ class Connection:
         self._reached = True
         if reply.status_code in PASSING:
             raise UnavailableError("unavailable", self._problem(reply)[1])
+        if reply.status_code == 429 and (problem := self._problem(reply))[0] == "busy":
+            raise UnavailableError(*problem)
         return reply
 
     def _problem(self, reply: httpx.Response) -> tuple[str, str]:

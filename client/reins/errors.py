@@ -16,7 +16,7 @@ class Error(Exception):
 
 
 class UnavailableError(Error):
-    """The server, or its database, does not answer."""
+    """The server, or its database, does not answer or is too busy."""
 
 
 class NotSucceededError(Error):

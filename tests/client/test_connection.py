@@ -1,3 +1,4 @@
+import json
 import socket
 import threading
 from contextlib import suppress
@@ -10,11 +11,19 @@ from reins.discovery import data_folder
 from tests.support.servers import TOKEN, free_port
 
 
+def refusal(code):
+    body = json.dumps({"code": code, "detail": "later"})
+    head = f"HTTP/1.1 429 \r\nContent-Type: application/problem+json\r\nContent-Length: {len(body)}"
+    return f"{head}\r\nConnection: close\r\n\r\n{body}".encode()
+
+
 class Relay:
     """Passes requests on to the server. It hangs up in place of the next `losses` replies."""
 
     def __init__(self, server_port):
         self.server_port, self.port, self.losses = server_port, free_port(), 0
+        self.refusals = []
+        """The codes of 429s with which to answer the next requests itself."""
         self.open()
 
     def open(self):
@@ -37,7 +46,10 @@ class Relay:
     def _pass(self, source, target, replies):
         with suppress(OSError):
             while (data := source.recv(2**16)) and not (replies and self.losses):
-                target.sendall(data)
+                if self.refusals:
+                    source.sendall(refusal(self.refusals.pop(0)))
+                else:
+                    target.sendall(data)
             self.losses -= bool(data)
             target.shutdown(socket.SHUT_RDWR)
 
@@ -66,6 +78,14 @@ def test_a_request_whose_reply_is_lost_takes_effect_once(relay):
     relay.losses = 1
     job.delete()
     assert (relay.losses, len(client.jobs(name=job.name))) == (0, 0)
+
+
+def test_a_busy_server_is_asked_again_but_a_full_queue_is_a_refusal(relay):
+    client = Client(f"127.0.0.1:{relay.port}", TOKEN)
+    relay.refusals = ["busy", "busy", "queue_full"]
+    with pytest.raises(Error) as raised:
+        client.envs()
+    assert (raised.value.code, relay.refusals) == ("queue_full", [])
 
 
 def test_waiting_outlasts_an_outage(relay, capsys):

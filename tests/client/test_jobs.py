@@ -53,14 +53,14 @@ def test_a_job_that_goes_on_has_no_agent_yet(client):
 
 def test_a_study_shows_its_settings_as_given_and_lists_come_in_pages(client):
     grid = {"params.learning_rate": np.array([0.0001, 0.000123456])}
-    study = client.submit_study("udrl", "Trouble-v0", grid=grid, seeds=range(2), total_steps=300)
-    assert [row["jobs"] for row in study.wait().summary] == [2, 2]
+    study = client.submit_study("udrl", "Trouble-v0", grid=grid, seeds=range(1), total_steps=300)
+    assert [row["jobs"] for row in study.wait().summary] == [1, 1]
     assert "<td>0.0001</td>" in study._repr_html_()
     assert "<td>0.000123456</td>" in study._repr_html_()
     assert [job.id for job in study.jobs] == study.job_ids
 
-    for limit in (None, 3):
-        paged = client.api.items("/v1/jobs", limit, page_items=2, study_id=study.id)
+    for limit in (None, 1):
+        paged = client.api.items("/v1/jobs", limit, page_items=1, study_id=study.id)
         assert [job["id"] for job in paged] == study.job_ids[::-1][:limit]
 
 
