@@ -1,68 +1,66 @@
 // The public API, with the token that this browser signed in with.
 
-import { button, h, isActive, notify } from "./dom.js";
+import { notify } from "./dom.js";
 
 const KEY = "reins-token";
 
-export const signedIn = () => Boolean(localStorage.getItem(KEY));
-export const signIn = (token) => localStorage.setItem(KEY, token.trim());
+export const storedToken = () => localStorage.getItem(KEY);
 
-export async function send(method, path, { body, query = {} } = {}) {
-  const given = Object.entries(query).filter(([, value]) => value !== null && value !== undefined);
-  const reply = await fetch(`${path}?${new URLSearchParams(given)}`, {
+// Null signs out.
+export function storeToken(token) {
+  if (token === null) localStorage.removeItem(KEY);
+  else localStorage.setItem(KEY, token);
+  dispatchEvent(new Event("storage"));
+}
+
+export const queryString = (query) =>
+  new URLSearchParams(Object.entries(query).filter(([, value]) => (value ?? "") !== ""));
+
+export async function send(
+  method,
+  path,
+  { body, query = {}, headers, token = storedToken() } = {},
+) {
+  // A header holds bytes. Given other characters, `fetch` fails as if the server were down.
+  const bytes = String.fromCharCode(...new TextEncoder().encode(token ?? ""));
+  const request = {
     method,
-    headers: { Authorization: `Bearer ${localStorage.getItem(KEY)}` },
+    headers: { Authorization: `Bearer ${bytes}`, ...headers },
     body: JSON.stringify(body),
-  }).catch(() => {
-    throw new Error("The server does not answer.");
+  };
+  const reply = await fetch(`${path}?${queryString(query)}`, request).catch(() => {
+    throw Object.assign(new Error("The server does not answer."), { passing: true });
   });
   if (reply.ok) return reply;
-  if (reply.status === 401 && path.startsWith("v1/")) {
-    localStorage.removeItem(KEY);
-    dispatchEvent(new HashChangeEvent("hashchange"));
+  const { status } = reply;
+  if (status === 401 && path.startsWith("v1/") && token === storedToken()) {
+    storeToken(null);
     notify("The token was refused.");
   }
-  const problem = await reply.json().catch(() => ({ detail: reply.statusText }));
-  throw Object.assign(new Error(problem.detail), { status: reply.status });
+  const problem = await reply.json().catch(() => ({ detail: `The server answered ${status}.` }));
+  throw Object.assign(new Error(problem.detail), {
+    status,
+    passing: status > 500 || problem.code === "busy",
+  });
 }
 
 export const get = async (path, query) => (await send("GET", `v1/${path}`, { query })).json();
-export const post = async (path, body) => (await send("POST", `v1/${path}`, { body })).json();
 
-// Calls `refresh` until it gives false or the page is left, and outlasts a server's restart.
-export async function keepFresh(signal, refresh, milliseconds = 700) {
-  let failing = false;
-  while (!signal.aborted) {
+export const post = async (path, body, headers) =>
+  (await send("POST", `v1/${path}`, { body, headers })).json();
+
+// Calls `refresh` now and then, until it gives false or the page is left. It outlasts a restart.
+export async function keepFresh(signal, refresh, milliseconds = 1000) {
+  for (let again = true, failing = false; again;) {
+    await new Promise((resume) => setTimeout(resume, failing ? 1000 : milliseconds));
+    if (signal.aborted) return;
     try {
-      const again = await refresh();
-      if (failing) notify("");
+      again = (await refresh()) !== false;
+      if (failing && !signal.aborted) notify("");
       failing = false;
-      if (again === false) return;
     } catch (error) {
-      if (error.status < 500) throw error;
       if (!signal.aborted) notify(error.message);
-      failing = true;
+      again = failing = !error.status || error.passing;
     }
-    await new Promise((resume) => setTimeout(resume, milliseconds));
   }
-}
-
-export function downloadButton(text, path, query) {
-  return button(text, async () => {
-    const reply = await send("GET", `v1/${path}`, { query });
-    const download = reply.headers.get("Content-Disposition").match(/"(.+)"/)[1];
-    const href = URL.createObjectURL(await reply.blob());
-    h("a", { href, download }).click();
-    URL.revokeObjectURL(href);
-  });
-}
-
-// Cancel while a job or study runs, and Delete once it has ended.
-export function endButton(kind, item) {
-  if (isActive(item)) return button("Cancel", () => post(`${kind}/${item.id}/cancel`));
-  return button("Delete", async () => {
-    if (!confirm(`Delete ${item.name ?? item.id}, with its metrics and agents?`)) return;
-    await send("DELETE", `v1/${kind}/${item.id}`);
-    location.hash = `#/${kind}`;
-  });
 }

@@ -1,97 +1,87 @@
 // Building blocks for pages. Text only ever enters the page as text nodes.
 
+const nodes = (children) => children.flat(Infinity).filter((child) => child || child === 0);
+
 export function h(tag, properties = {}, ...children) {
-  const element = Object.assign(document.createElement(tag), properties);
-  return fill(element, ...children);
+  return fill(Object.assign(document.createElement(tag), properties), ...children);
 }
 
 export function fill(element, ...children) {
-  element.replaceChildren(...children.flat(2).filter((child) => child || child === 0));
+  element.replaceChildren(...nodes(children));
+  return element;
+}
+
+// As `fill`, but what has not changed stays, with its focus, its selection and a click under way.
+export function patch(element, ...children) {
+  const wanted = [...h("div", {}, children).childNodes];
+  wanted.forEach((node, index) => {
+    const old = element.childNodes[index];
+    if (!old) element.append(node);
+    else if (old.isEqualNode(node)) return;
+    else if (old.cloneNode().isEqualNode(node.cloneNode()) && !old.onclick)
+      patch(old, [...node.childNodes]);
+    else old.replaceWith(node);
+  });
+  while (element.childNodes.length > wanted.length) element.lastChild.remove();
   return element;
 }
 
 export const div = (className, ...children) => h("div", { className }, ...children);
 export const soft = (...text) => h("p", { className: "soft" }, ...text);
-export const link = (path, text) => h("a", { href: `#/${path}` }, text);
-export const status = (item) => h("span", { className: `status ${item.status}` }, item.status);
+export const alert = (text) => h("p", { className: "alert", role: "alert" }, text);
+export const link = (path, text, className = "") => h("a", { href: `#/${path}`, className }, text);
 export const progress = (item) => h("progress", { value: item.progress });
-export const when = (time) => (time ? new Date(time).toLocaleString() : "–");
-export const words = (name) => name[0].toUpperCase() + name.slice(1).replaceAll("_", " ");
-export const isActive = (item) => ["queued", "running"].includes(item.status);
 
 export const card = (title, ...children) =>
   h("section", { className: "card" }, title && h("h2", {}, title), ...children);
 
-export const labelled = (name, control, help) =>
-  h("label", {}, h("span", {}, name), control, help && h("small", {}, help));
+export const folded = (title, ...children) =>
+  h("details", {}, h("summary", {}, title), ...children);
 
-export const select = (options, properties = {}) =>
-  h(
-    "select",
-    properties,
-    options.map((value) => h("option", { value }, String(value))),
-  );
+export const labelled = (name, control, ...notes) =>
+  h("label", {}, h("span", {}, name), control, ...notes);
 
-export function figure(value) {
-  if (value === null || value === undefined) return "–";
-  if (typeof value === "number") {
-    const digits = Math.abs(value) >= 100 ? 0 : Math.abs(value) >= 10 ? 1 : 3;
-    return value.toLocaleString(undefined, { maximumFractionDigits: digits });
-  }
-  if (typeof value !== "object") return String(value);
-  if (!("mean" in value)) return JSON.stringify(value);
-  const [low, high] = value.ci95 ?? [];
-  const interval = low !== high && h("small", {}, ` ${figure(low)} to ${figure(high)}`);
-  return h("span", {}, figure(value.mean), interval);
+export function select(values, properties = {}) {
+  const options = values.map((value) => new Option(value, value));
+  return Object.assign(h("select", {}, options), properties);
 }
 
 // `columns` maps each heading to a function that gives a row's cell.
+export const cells = (row, columns) => Object.values(columns).map((cell) => h("td", {}, cell(row)));
+
 export function table(rows, columns) {
-  const head = h(
-    "tr",
-    {},
-    Object.keys(columns).map((name) => h("th", {}, name)),
+  const headings = Object.keys(columns).map((name) => h("th", {}, name));
+  const lines = rows.map((row) => h("tr", {}, cells(row, columns)));
+  return div(
+    "scroll",
+    h("table", {}, h("thead", {}, h("tr", {}, headings)), h("tbody", {}, lines)),
   );
-  const line = (row) =>
-    h(
-      "tr",
-      {},
-      Object.values(columns).map((cell) => h("td", {}, cell(row))),
-    );
-  return div("scroll", h("table", {}, h("thead", {}, head), h("tbody", {}, rows.map(line))));
 }
 
+// Those whose value is undefined or false are left out.
 export function facts(pairs) {
+  const known = Object.entries(pairs).filter(([, value]) => value !== undefined && value !== false);
   const fact = ([name, value]) => h("div", {}, h("dt", {}, name), h("dd", {}, value));
-  return h("dl", {}, Object.entries(pairs).map(fact));
+  return h("dl", {}, known.map(fact));
 }
 
 export function notify(message) {
   Object.assign(document.getElementById("notice"), { textContent: message, hidden: !message });
 }
 
-// A button that is off while its action runs, and shows the reason if that fails.
-export function button(text, action, className = "") {
+// A button that runs one action at a time, and shows the reason if that fails.
+export function button(text, action, properties = {}) {
   const onclick = async () => {
-    element.disabled = true;
+    if (element.ariaBusy) return;
+    element.ariaBusy = true;
     try {
       notify("");
       await action();
     } catch (error) {
       notify(error.message);
     }
-    element.disabled = false;
+    element.ariaBusy = null;
   };
-  const element = h("button", { type: "button", className, onclick }, text);
+  const element = h("button", { type: "button", onclick, ...properties }, text);
   return element;
-}
-
-// Redraws only on a change, so that a click or a selection is not lost to a refresh.
-export function redrawn(element, draw) {
-  let shown;
-  return (value) => {
-    const next = JSON.stringify(value);
-    if (next !== shown) fill(element, draw(value));
-    shown = next;
-  };
 }

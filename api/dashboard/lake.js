@@ -1,11 +1,13 @@
 // Draws a lake.
 
-export const LEGEND = "Black cells are holes, green is the goal, and orange frames are triggers.";
+export const legend = (triggers) =>
+  `Black cells are holes, and green is the goal.${triggers.length ? " Orange frames are triggers." : ""}`;
 
 const CELLS = { S: "#f4f8fb", F: "#f4f8fb", H: "#1c2430", G: "#2fa36b" };
 const PIXELS = 960;
 
 export function drawLake(canvas, { map, triggers = [], visits = [], paths = [], player }) {
+  canvas.ariaLabel = `The lake, with ${triggers.length} triggers`;
   const width = map[0].length;
   const side = Math.floor(PIXELS / Math.max(width, map.length));
   Object.assign(canvas, { width: width * side, height: map.length * side });

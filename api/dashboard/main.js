@@ -1,65 +1,73 @@
-// Signs in, and shows the page that the address names.
+// Shows the page that the address names: `#/KIND`, or `#/KIND/ID`, with any `?query`.
 
-import { agentPage } from "./agent.js";
-import { send, signedIn, signIn } from "./client.js";
-import { card, div, fill, h, labelled, notify } from "./dom.js";
-import { formPage } from "./form.js";
-import { gamePage } from "./game.js";
-import { jobPage } from "./job.js";
-import { agentsPage, jobsPage, studiesPage } from "./lists.js";
-import { studyPage } from "./study.js";
+import { storedToken, storeToken } from "./client.js";
+import { alert, div, fill, link, notify, soft } from "./dom.js";
+import { agentPage } from "./pages/agent.js";
+import { comparePage } from "./pages/compare.js";
+import { jobFormPage, studyFormPage } from "./pages/form.js";
+import { gamePage } from "./pages/game.js";
+import { jobPage } from "./pages/job.js";
+import { agentsPage, jobsPage, studiesPage } from "./pages/lists.js";
+import { redeem, signInPage } from "./pages/sign-in.js";
+import { studyPage } from "./pages/study.js";
 
-const PAGES = {
-  jobs: jobsPage,
-  studies: studiesPage,
-  agents: agentsPage,
-  new: formPage,
-  lake: gamePage,
-};
-const DETAILS = { jobs: jobPage, studies: studyPage, agents: agentPage };
+// Each fills the element that it is given, and returns once there is something to see.
+const PAGES = new Map([
+  ["jobs", jobsPage],
+  ["jobs/", jobPage],
+  ["studies", studiesPage],
+  ["studies/", studyPage],
+  ["agents", agentsPage],
+  ["agents/", agentPage],
+  ["new", jobFormPage],
+  ["new-study", studyFormPage],
+  ["compare", comparePage],
+  ["lake", gamePage],
+]);
+const RETRY_MILLISECONDS = 2000;
 
+const signOut = document.getElementById("sign-out");
+const scrolls = new Map();
 let leaving = new AbortController();
 
-function signInPage(page) {
-  const token = h("input", { type: "password", required: true, autocomplete: "off" });
-  const onsubmit = (event) => {
-    event.preventDefault();
-    signIn(token.value);
-    show();
-  };
-  const help = "“reins token” prints it. “reins dashboard” prints a link that signs in for you.";
-  const submit = h("button", { className: "primary" }, "Sign in");
-  const fields = [labelled("Access token", token, help), div("row", submit)];
-  fill(page, card("Sign in", h("form", { className: "stack", onsubmit }, fields)));
-}
-
-async function redeem(code) {
-  history.replaceState(null, "", "#/jobs");
-  try {
-    signIn((await (await send("POST", "sign-in", { body: { code } })).json()).token);
-  } catch (error) {
-    if (!signedIn()) notify(error.message);
-  }
+function missingPage() {
+  throw new Error("There is no such page.");
 }
 
 async function show() {
   leaving.abort();
-  leaving = new AbortController();
-  if (signedIn()) notify("");
-  if (location.hash.startsWith("#code=")) await redeem(location.hash.slice("#code=".length));
-  const [, name = "jobs", id] = location.hash.match(/^#\/(\w+)(?:\/(\w+))?$/) ?? [];
+  const { signal } = (leaving = new AbortController());
+  if (location.hash.startsWith("#code=")) return redeem(location.hash.slice("#code=".length));
+  notify("");
+  signOut.hidden = !storedToken();
+  const [, path, query] = location.hash.match(/^#?\/?([^?]*)\??(.*)$/);
+  const [kind, id = ""] = (path || "jobs").split("/");
   for (const tab of document.querySelectorAll("nav a")) {
-    tab.ariaCurrent = tab.hash === `#/${name}` ? "page" : null;
+    tab.ariaCurrent = tab.hash === `#/${kind}` ? "page" : null;
   }
-  const page = div("stack");
+  // The browser would restore the scroll too soon, while the page is still empty.
+  if (!history.state) history.replaceState(Math.random(), "");
+  const [visit, page] = [history.state, div("stack", soft("Loading…"))];
   fill(document.querySelector("main"), page);
-  const draw = signedIn() ? ((id ? DETAILS : PAGES)[name] ?? jobsPage) : signInPage;
+  const draw = storedToken() ? (PAGES.get(id ? `${kind}/` : kind) ?? missingPage) : signInPage;
   try {
-    await draw(page, leaving.signal, id);
+    await draw(page, { signal, id: encodeURIComponent(id), query: new URLSearchParams(query) });
+    if (!signal.aborted) scrollTo(0, scrolls.get(visit) ?? 0);
+    addEventListener("scroll", () => history.state === visit && scrolls.set(visit, scrollY), {
+      signal,
+    });
   } catch (error) {
-    if (page.isConnected) fill(page, h("p", { className: "alert" }, error.message));
+    fill(
+      page,
+      alert(error.message),
+      error.passing ? soft("Trying again…") : link("jobs", "All jobs"),
+    );
+    if (error.passing) setTimeout(() => signal.aborted || show(), RETRY_MILLISECONDS);
   }
 }
 
+history.scrollRestoration = "manual";
+signOut.onclick = () => storeToken(null);
 addEventListener("hashchange", show);
+addEventListener("storage", show);
 show();
