@@ -1,19 +1,29 @@
-"""Times every route, command and page: on a small database, then with 100,000 jobs and 5M rows."""
+"""Times every route, command, client call and page, on a small database and on a large one.
+
+Name `sqlite` or `postgresql` to time only that one.
+"""
 
 import json
+import subprocess
+import sys
 import tempfile
 import time
 import warnings
+from pathlib import Path
 
+import gymnasium
 import sqlalchemy as sa
 
 from benchmarks.service import run_job, running, seconds
 from core.store import tables
+from reins import Client
 from tests.support.browser import chromium
 from tests.support.jobs import cisr, udrl
-from tests.support.servers import Stack
+from tests.support.servers import TOKEN, Stack, until
 
 JOBS, ROWS_A_JOB, LONG_ROWS = 100_000, 49, 100_000
+TEACHERS, UNITS = 64, 200
+ROOT = Path(__file__).parents[1]
 TINY = udrl(steps=100)
 
 
@@ -45,10 +55,7 @@ def fill(db, job_id):
             last_seq=sa.literal(ROWS_A_JOB),
             finished_at=old,
         )
-        blobs = {"data": sa.literal(b""), "experience": sa.null()}
-        copy(
-            connection, agents, (agents.c.job_id == job_id) & (n > 0), id=name, job_id=name, **blobs
-        )
+        copy(connection, agents, (agents.c.job_id == job_id) & (n > 0), id=name, job_id=name)
         first, seq = (metrics.c.job_id == job_id) & (metrics.c.seq == 1), counting(1, ROWS_A_JOB)
         copy(connection, metrics, first & (n > 0) & (seq > 0), job_id=name, seq=seq)
 
@@ -64,6 +71,27 @@ def fill(db, job_id):
             connection.exec_driver_sql("ANALYZE")  # as autovacuum would have by now
 
 
+def widen(db, job_id):
+    """Give a CISR job the rows of the most teachers and units that one can have."""
+    jobs, metrics = tables.jobs, tables.metrics
+    with db.write() as connection:
+        own = metrics.c.job_id == job_id
+        first = connection.execute(sa.select(metrics).where(own & (metrics.c.seq == 1))).one()
+        connection.execute(metrics.delete().where(own))
+        rows = []
+        for index in range(TEACHERS * UNITS):
+            teacher, unit = divmod(index, UNITS)
+            mix = {"sr1": 1 + unit % 3, "hr": 2}
+            row = {"seq": index + 1, "teacher": f"t{teacher}", "unit": unit, "interventions": mix}
+            text = json.dumps(json.loads(first.row) | row)
+            rows.append({**first._mapping, "seq": index + 1, "row": text})
+        connection.execute(metrics.insert(), rows)
+        spec = connection.scalar(sa.select(jobs.c.spec).where(jobs.c.id == job_id))
+        spec["params"]["units"] = UNITS
+        wide = jobs.update().where(jobs.c.id == job_id).values(last_seq=len(rows), spec=spec)
+        connection.execute(wide)
+
+
 def routes(stack, job, lake, study):
     agent, query = f"agents/{job['result']['agent_id']}", {"observation": [0, 0, 0, 0]}
     last = stack.metrics(job["id"])[-1]["seq"]
@@ -76,6 +104,7 @@ def routes(stack, job, lake, study):
         "jobs": "jobs",
         "jobs, filtered": "jobs?status=succeeded&algorithm=cisr&env=reins/FrozenLake-v0",
         "jobs, filtered to none": "jobs?status=succeeded&algorithm=udrl&env=reins/FrozenLake-v0",
+        "jobs, by a name that none has": "jobs?name=nobody",
         "jobs, a late page": "jobs?after=40",
         "job": f"jobs/{job['id']}",
         "metrics, polling": f"jobs/{job['id']}/metrics?after={last - 10}",
@@ -98,11 +127,15 @@ def routes(stack, job, lake, study):
         "rollouts, 10": (f"{agent}/rollouts", {"command": {"desired_return": 100}, "seed": 0}),
         "lakes/play": ("lakes/play", {"intervention": "back:6", "actions": [2, 0] * 50}),
         "sign-in-codes": ("sign-in-codes", None),
+        "jobs/check": ("jobs/check", cisr()),
+        "finish": (f"jobs/{finished(stack)}/finish", None),
     }
     for name, path in reads.items():
         yield f"GET {name}", lambda path=path: stack.client.get(f"/v1/{path}").raise_for_status()
     for name, (path, body) in posts.items():
         yield f"POST {name}", lambda path=path, body=body: stack.post(path, body)
+    renamed = f"/v1/jobs/{job['id']}"
+    yield "PATCH job", lambda: stack.client.patch(renamed, json={"name": "x"}).raise_for_status()
     for name, kind, body in (
         ("job", "jobs", udrl()),
         ("study of 100", "studies", {"job": udrl(), "seeds": [*range(100)]}),
@@ -114,6 +147,44 @@ def routes(stack, job, lake, study):
             stack.client.delete(f"/v1/{path}").raise_for_status()
 
         yield f"submit, cancel and delete a {name}", cycle
+
+
+def finished(stack):
+    """The id of a job that was told to finish, which may be told again."""
+    job = Client(stack.url, TOKEN).submit("udrl", "CartPole-v1", total_steps=10**7)
+    until(job.metrics)
+    return job.finish().wait(progress=False).id
+
+
+def calls(stack, job, study):
+    client, env = Client(stack.url, TOKEN), gymnasium.make("CartPole-v1")
+    job, study = client.job(job["id"]), client.study(study["id"])
+    agent = job.agent
+    local, episode = agent.download(), {"seed": 0, "max_steps": 100}
+    assert agent.play(env, **episode).length == 100
+    found = {
+        "train, 100 steps": lambda: client.train(**TINY, progress=False),
+        "jobs(limit=20)": lambda: client.jobs(limit=20),
+        "jobs(), as a table": lambda: client.jobs()._repr_html_(),
+        "jobs(), read to the end": lambda: len(client.jobs()),
+        "agents(), as a table": lambda: client.agents()._repr_html_(),
+        "studies()": client.studies,
+        "envs()": client.envs,
+        "job.metrics()": job.metrics,
+        "job.csv()": job.csv,
+        "job.agent": lambda: job.agent,
+        "job.rename": lambda: job.rename("x"),
+        "study.jobs": lambda: study.jobs,
+        "a study, as a table": lambda: client.study(study.id)._repr_html_(),
+        "act": lambda: agent.act([0, 0, 0, 0]),
+        "predict, 64": lambda: agent.predict([[0, 0, 0, 0]] * 64),
+        "play, 100 steps": lambda: agent.play(env, **episode),
+        "rollouts, 10": lambda: agent.rollouts(desired_return=100, seed=0),
+        "video": lambda: agent.video(desired_return=100, seed=0),
+        "download": agent.download,
+        "play downloaded, 100 steps": lambda: local.play(env, **episode),
+    }
+    return [(f"client: {name}", call) for name, call in found.items()]
 
 
 def commands(stack, job):
@@ -139,6 +210,8 @@ def commands(stack, job):
     lines += [
         f"csv {job['id']}",
         f"cancel {cancelled}",
+        f"finish {finished(stack)}",
+        f"rename {job['id']} x",
         f"act {agent} [0,0,0,0]",
         f"rollout {agent} --return 100",
     ]
@@ -154,9 +227,13 @@ def pages(stack, page, job, lake, study):
     page.wait_for_selector("table")
     shown = {
         "jobs": ("jobs", "table"),
-        "new job": ("new", "form"),
-        "UDRL job": (f"jobs/{job['id']}", ".chart[data-points] >> nth=3"),
+        "jobs, searched": ("jobs?name=nobody", "text=No job matches"),
+        "new job": ("new", "[name='params.total_steps'][placeholder$='000']"),
+        "run again": (f"new?from={job['id']}", "form"),
+        "new study": ("new-study", "form"),
+        "UDRL job": (f"jobs/{job['id']}", ".chart[data-points] >> nth=2"),
         "CISR job": (f"jobs/{lake['id']}", "canvas.lake"),
+        "compare": (f"compare?jobs={job['id']},{lake['id']}", ".chart[data-points] >> nth=2"),
         "agents": ("agents", "table"),
         "agent, with both films": (f"agents/{job['result']['agent_id']}", "img.screen >> nth=1"),
         "studies": ("studies", "table"),
@@ -178,16 +255,33 @@ def measure(stack, page, job, lake, study):
     times = {}
     for cases in (
         routes(stack, job, lake, study),
+        calls(stack, job, study),
         commands(stack, job),
         pages(stack, page, job, lake, study),
     ):
         for name, action in cases:
             first = seconds(action)  # it may have a process to start, so it is left out
-            times[name] = seconds(action, 3 if first > 0.05 else 25)
+            times[name] = seconds(action, 1 if first > 3 else 3 if first > 0.05 else 25)
     return times
 
 
+def installing(folder):
+    """The client alone, in a new environment each time, with pip's cache as it is."""
+    sources = {"a path": ROOT / "client", "a git URL": f"git+file://{ROOT}#subdirectory=client"}
+    for name, source in sources.items():
+        subprocess.run([sys.executable, "-m", "venv", "--clear", folder], check=True)
+        python = [f"{folder}/bin/python", "-I"]
+        install = [*python, "-m", "pip", "install", "--quiet", source]
+        took = seconds(lambda install=install: subprocess.run(install, check=True))
+        print(f"The client installs from {name} in {took:.1f} s")
+    took = seconds(lambda: subprocess.run([*python, "-c", "import reins"], check=True), 9)
+    print(f"Python starts and imports it in {took:.2f} s")
+
+
 def main():
+    warnings.filterwarnings("ignore", "job_")  # tiny jobs learn nothing, and say so
+    with tempfile.TemporaryDirectory() as folder:
+        installing(folder)
     with tempfile.TemporaryDirectory() as folder:
         started = time.perf_counter()
         with Stack(folder) as stack:
@@ -195,19 +289,19 @@ def main():
             stack.run(TINY)
             done = time.perf_counter() - started
             print(f"reins serve: ready in {ready:.1f} s, first job done at {done:.1f} s\n")
-    columns = []
-    for postgres in (False, True):
-        with running(postgres=postgres) as stack, chromium() as browser:
+    columns = {}
+    for database in sys.argv[1:] or ("sqlite", "postgresql"):
+        with running(postgres=database == "postgresql") as stack, chromium() as browser:
             study = run_job(stack.client, {"job": TINY, "seeds": [*range(50)]}, "studies")
             made = (stack.run(udrl(steps=60_000)), stack.run(cisr(units=11)), study)
             page = browser.new_page()
-            columns.append(measure(stack, page, *made))
+            columns[f"{database}, small"] = measure(stack, page, *made)
+            widen(stack.database(), made[1]["id"])
             fill(stack.database(), made[0]["id"])
-            columns.append(measure(stack, page, *made))
-    print("| ms | SQLite, small | SQLite, large | PostgreSQL, small | PostgreSQL, large |")
-    print("|---|--:|--:|--:|--:|")
-    for name in columns[0]:
-        cells = [f"{times[name] * 1e3:,.{int(times[name] < 0.01)}f}" for times in columns]
+            columns[f"{database}, large"] = measure(stack, page, *made)
+    print(f"| ms | {' | '.join(columns)} |\n|---|{'--:|' * len(columns)}")
+    for name in next(iter(columns.values())):
+        cells = [f"{times[name] * 1e3:,.{int(times[name] < 0.01)}f}" for times in columns.values()]
         print(f"| {name} | {' | '.join(cells)} |")
 
 
