@@ -27,7 +27,7 @@ ROOT = Path(__file__).parents[1]
 TINY = udrl(steps=100)
 
 
-def fill(db, job_id):
+def fill(engine, job_id):
     """Copy a real job, its agent and its rows many times over, and give it 100,000 rows itself."""
     jobs, metrics, agents = tables.jobs, tables.metrics, tables.agents
 
@@ -43,7 +43,7 @@ def fill(db, job_id):
         source = sa.select(*values.values()).where(where)
         connection.execute(table.insert().from_select(list(values), source))
 
-    with db.write() as connection, warnings.catch_warnings(action="ignore"):  # cross joins
+    with engine.begin() as connection, warnings.catch_warnings(action="ignore"):  # cross joins
         n = counting(1, JOBS)
         name = "job_copy" + sa.cast(n, sa.Text)
         old = jobs.c.finished_at - 86_400
@@ -67,14 +67,14 @@ def fill(db, job_id):
             [{"job_id": job_id, "seq": r["seq"], "row": json.dumps(r)} for r in long],
         )
         connection.execute(jobs.update().where(jobs.c.id == job_id).values(last_seq=LONG_ROWS))
-        if not db.sqlite:
+        if engine.name == "postgresql":
             connection.exec_driver_sql("ANALYZE")  # as autovacuum would have by now
 
 
-def widen(db, job_id):
+def widen(engine, job_id):
     """Give a CISR job the rows of the most teachers and units that one can have."""
     jobs, metrics = tables.jobs, tables.metrics
-    with db.write() as connection:
+    with engine.begin() as connection:
         own = metrics.c.job_id == job_id
         first = connection.execute(sa.select(metrics).where(own & (metrics.c.seq == 1))).one()
         connection.execute(metrics.delete().where(own))
@@ -288,21 +288,22 @@ def main():
             ready = time.perf_counter() - started
             stack.run(TINY)
             done = time.perf_counter() - started
-            print(f"reins serve: ready in {ready:.1f} s, first job done at {done:.1f} s\n")
-    columns = {}
+            print(f"reins serve: ready in {ready:.1f} s, first job done at {done:.1f} s")
     for database in sys.argv[1:] or ("sqlite", "postgresql"):
         with running(postgres=database == "postgresql") as stack, chromium() as browser:
             study = run_job(stack.client, {"job": TINY, "seeds": [*range(50)]}, "studies")
             made = (stack.run(udrl(steps=60_000)), stack.run(cisr(units=11)), study)
             page = browser.new_page()
-            columns[f"{database}, small"] = measure(stack, page, *made)
-            widen(stack.database(), made[1]["id"])
-            fill(stack.database(), made[0]["id"])
-            columns[f"{database}, large"] = measure(stack, page, *made)
-    print(f"| ms | {' | '.join(columns)} |\n|---|{'--:|' * len(columns)}")
-    for name in next(iter(columns.values())):
-        cells = [f"{times[name] * 1e3:,.{int(times[name] < 0.01)}f}" for times in columns.values()]
-        print(f"| {name} | {' | '.join(cells)} |")
+            small = measure(stack, page, *made)
+            # Not the service's own engine, which gives a statement only seconds.
+            engine = sa.create_engine(stack.database().engine.url, poolclass=sa.NullPool)
+            widen(engine, made[1]["id"])
+            fill(engine, made[0]["id"])
+            large = measure(stack, page, *made)
+        print(f"\n| ms, on {database} | Small | Large |\n|---|--:|--:|")
+        for name in small:
+            cells = [f"{t[name] * 1e3:,.{int(t[name] < 0.01)}f}" for t in (small, large)]
+            print(f"| {name} | {' | '.join(cells)} |", flush=True)
 
 
 if __name__ == "__main__":
