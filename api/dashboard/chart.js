@@ -29,6 +29,9 @@ function axis(label) {
   return { label, values, stroke: "#5d6878", grid: { stroke: "#eef0f4" }, ticks: { show: false } };
 }
 
+// Around a lone point at 0, uPlot would run the axis on to 100.
+const range = ({ data: [x] }, low, high) => (x?.length === 1 ? [x[0], x[0] + 1] : [low, high]);
+
 function chart(signal, title, xLabel) {
   const holder = div("chart");
   const size = () => ({ width: holder.clientWidth || 300, height: HEIGHT });
@@ -51,7 +54,7 @@ function chart(signal, title, xLabel) {
     }));
     const options = {
       ...size(),
-      scales: { x: { time: false } },
+      scales: { x: { time: false, range } },
       axes: [{ ...axis(xLabel), size: 30, labelSize: 18, ...(whole && { incrs: WHOLE }) }, axis()],
       series: [{ label: xLabel, value }, ...series, ...bands.flatMap(() => [edge, edge])],
       bands,

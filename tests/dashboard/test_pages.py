@@ -54,7 +54,7 @@ def test_a_cisr_job_shows_its_search_every_failure_the_mix_and_the_triggers(page
     expect(section(page, "Failures, over all").locator("tr").last.locator("td")).to_contain_text(
         ["optimized", *(f"{count:,.0f}" for count in counts)]
     )
-    expect(section(page, "2 rounds").locator("tbody tr")).to_have_count(2)
+    expect(section(page, "its rounds").locator("tbody tr")).to_have_count(2)
 
     picked = reins.metrics(job["id"])[0]["interventions"]
     mix = ", ".join(f"{name} ({count})" for name, count in sorted(picked.items()))

@@ -3,7 +3,7 @@
 import { charts } from "../chart.js";
 import { get } from "../client.js";
 import { card, div, h, link, patch, soft, table } from "../dom.js";
-import { figureColumns, isKnown, number } from "../format.js";
+import { figureColumns, isKnown } from "../format.js";
 import { curricula } from "./curricula.js";
 import { visitsCard } from "./visits.js";
 
@@ -105,7 +105,7 @@ function searchCard([teacher, rows]) {
     }),
     Rule: (row) => h("span", { className: "prose" }, row.rule_text),
   };
-  const heading = `The search of ${teacher}: ${number(rows.length)} rounds, newest first`;
+  const heading = `The search of ${teacher}: its rounds, newest first`;
   return card(heading, div("tall", table(rows.toReversed(), columns)));
 }
 
