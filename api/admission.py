@@ -4,7 +4,7 @@ import hashlib
 import json
 from dataclasses import replace
 from functools import cache, lru_cache
-from typing import Annotated, Any
+from typing import Annotated
 
 from fastapi import Header
 from pydantic import BaseModel, ValidationError
@@ -16,7 +16,7 @@ from core.algorithms import parse_job
 from core.common.errors import InvalidError, LimitError, NotFoundError
 from core.common.jsontext import dumps
 from core.common.model import explain
-from core.envs.catalogue import Task, spelling
+from core.envs.catalogue import Task
 from core.jobs.spec import JobSpec
 from core.jobs.studies import Study
 from core.store.jobs import Idempotency, NewJob
@@ -34,11 +34,6 @@ def idempotency(key: str | None, body: BaseModel) -> Idempotency:
         return Idempotency()
     canonical = json.dumps(body.model_dump(mode="json"), sort_keys=True)
     return Idempotency(key, hashlib.sha256(canonical.encode()).hexdigest())
-
-
-def checks_of(env: Any) -> str:
-    """The pool's line for a client's name of an environment."""
-    return f"checks of {(isinstance(env, str) and spelling(env)) or 'other environments'}"
 
 
 def _parent(agent_id: str) -> Agent:

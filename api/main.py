@@ -11,7 +11,6 @@ from api.app import create_app
 from api.service import Service
 from core.common.logs import log
 from core.common.settings import Settings
-from core.envs.catalogue import registered
 from core.forks.server import ForkServer
 from core.store.database import Database
 from core.store.schema import migrate
@@ -30,7 +29,6 @@ def run_api(settings: Settings, listener: socket.socket) -> None:
     _allow_more_open_files()
     # A query lets go of the interpreter several times, and each time waits so long for a thread.
     sys.setswitchinterval(0.0005)
-    registered()  # a bad REINS_ENV_MODULES should stop the start
     migrate(Database(settings))
     service = Service(settings, forks)
 
@@ -50,5 +48,7 @@ def run_api(settings: Settings, listener: socket.socket) -> None:
         timeout_graceful_shutdown=5,
     )
     gc.freeze()  # or collections walk all that was imported, and requests wait for them
+    gc.set_threshold(700, 10, 1_000)  # a full one also walks every waiting request, for nothing
+    gc.enable()
     log.info("API listening on %s port %d", *listener.getsockname()[:2])
     Server(config).run([listener])

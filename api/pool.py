@@ -81,6 +81,9 @@ class Pool:
             call.abandoned.set()
             self._calls[line] -= 1
 
+    def run_at_start(self, function: Callable[[], T]) -> T:
+        return self._attend(_Call(function, ()))
+
     async def _in_turn(self, line: str, call: _Call) -> Any:
         async with self._turns[line]:
             return await asyncio.wrap_future(self._threads.submit(self._attend, call))

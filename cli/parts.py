@@ -1,5 +1,6 @@
 """Commands that run the service."""
 
+import gc
 import os
 import socket
 from typing import Annotated
@@ -94,6 +95,7 @@ def api(
 ) -> None:
     """Run the API alone."""
     settings = _set_up(supervised)
+    gc.disable()  # until it has started: collections slow its imports down
     from api.main import run_api
 
     run_api(settings, socket.socket(fileno=listener) if listener else _listen(host, port))
@@ -104,6 +106,7 @@ def worker(
 ) -> None:
     """Run a worker alone."""
     settings = _set_up(supervised, cores_per_job)
+    gc.disable()  # as for the API
     from worker.main import run_worker
 
     run_worker(settings, _slots(workers, settings))

@@ -52,13 +52,14 @@ class Keeper:
         if not (self._orders.lost or self._orders.hand_back):
             self._undisturbed = now
         if fork.holds_over(settings.max_job_memory_mb):
-            fork.stop(LOST_GRACE_SECONDS)
+            fork.interrupt()
             message = (
                 f"it took over the limit of {settings.max_job_memory_mb} MB of memory"
                 " (REINS_MAX_JOB_MEMORY_MB); make the job smaller, or look for a leak"
             )
             log.warning("job=%s failed: %s", self._claim.job.id, message)
             self._claim.fail("out_of_memory", message)
+            fork.stop(LOST_GRACE_SECONDS)
         elif now - self._moved > settings.lease_seconds and fork.frozen:
             fork.stop()  # first, since it may hold a lock in the database
             self._give_up("worker_lost", "its process was frozen")

@@ -1,5 +1,6 @@
 """The worker's main process: Celery, with the sweeper beside it."""
 
+import gc
 import sys
 import threading
 import warnings
@@ -50,6 +51,8 @@ def run_worker(settings: Settings, slots: int) -> None:
     )
     # Its event loop would otherwise sleep for a second after a slot became free.
     worker.timer.call_repeatedly(WAKE_SECONDS, lambda: None)
+    gc.freeze()
+    gc.enable()
     try:
         worker.start()
     finally:

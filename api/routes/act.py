@@ -13,6 +13,7 @@ from typing_extensions import TypedDict
 from api import limits
 from api.agent_cache import recent_agent
 from api.bodies import SMALL_BYTES, Reader, StrictRoute
+from api.clients import single_file
 from api.problems import describe
 from api.service import Service, ServiceDep
 from core.agents.agent import Agent
@@ -92,6 +93,8 @@ class Shortcut:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         plain_post = scope.get("method") == "POST" and not scope["query_string"]
         if not (match := plain_post and self.PATH.fullmatch(scope["path"])):
+            if scope.get("path", "").startswith("/v1"):  # health checks need not queue
+                await single_file()
             return await self.app(scope, receive, send)
         id, batched = match[1], bool(match[2])
         scope["route"] = router.routes[batched]

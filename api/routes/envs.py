@@ -8,7 +8,7 @@ from api.bodies import StrictRoute
 from api.schemas import After, Limit, Page, Reply
 from api.service import Service, ServiceDep
 from core.common.errors import EnvError, InvalidError, LimitError
-from core.envs.catalogue import Task, registered
+from core.envs.catalogue import Task, find
 from core.envs.options import options_model
 
 router = APIRouter(prefix="/envs", tags=["environments"], route_class=StrictRoute)
@@ -43,8 +43,7 @@ def _inlined(schema: Any, definitions: dict[str, Any]) -> Any:
 
 
 def _describe(name: str, build: bool) -> Env:
-    registered()
-    schema = options_model(name).model_json_schema()
+    schema = options_model(find(name)).model_json_schema()
     shape = vars(Task(name).shape()) if build and not schema.get("required") else {}
     spaces = {"observation_space": shape.get("observations"), "action_space": shape.get("actions")}
     settings = _inlined(schema["properties"], schema.get("$defs", {}))
@@ -72,7 +71,7 @@ async def list_envs(
 ) -> Envs:
     """The environments that this installation runs."""
     async with TRYING:
-        for name in sorted(registered(), key=str.lower):
+        for name in service.envs:
             if name not in TRIED:
                 TRIED[name] = await _try(service, client, name)
     usable, end = list(filter(None, TRIED.values())), (after or 0) + limit

@@ -6,7 +6,7 @@ from anyio import to_thread
 from fastapi import APIRouter, Body, Query, Request, Response
 from pydantic import Field, ValidationError, WrapValidator
 
-from api.admission import IdempotencyKey, admit, checks_of, idempotency
+from api.admission import IdempotencyKey, admit, idempotency
 from api.bodies import StrictRoute, parsing
 from api.clients import while_connected
 from api.schemas import After, CheckedJob, Job, Limit, Page, Status, Wait
@@ -41,7 +41,7 @@ def _parse(body: Any, key: str | None) -> tuple[JobSpec, jobs.Idempotency]:
 
 async def _admit(service: Service, client: Request, spec: JobSpec) -> jobs.NewJob:
     limit = service.settings.max_job_memory_mb
-    return await service.pool.run(client.receive, checks_of(spec.env), admit, spec, limit)
+    return await service.pool.run(client.receive, service.checks_of(spec.env), admit, spec, limit)
 
 
 @router.post("/check")
@@ -90,7 +90,7 @@ def list_jobs(
     """Newest first."""
     filters = {"status": status, "algorithm": fold(algorithm), "study_id": study_id}
     rows, cursor = jobs.page(
-        service.db, after, limit, name, env=env and (spelling(env) or env), **filters
+        service.db, after, limit, name, env=env and (spelling(env, service.envs) or env), **filters
     )
     return Page(items=[Job.of(row) for row in rows], next=cursor)
 

@@ -3,7 +3,6 @@ from typing import Any, Literal
 from fastapi import APIRouter, Request
 from pydantic import Field
 
-from api.admission import checks_of
 from api.bodies import StrictRoute
 from api.schemas import Reply
 from api.service import ServiceDep
@@ -51,4 +50,4 @@ def _play(game: Game) -> Played:
 @router.post("/play")
 async def play_lake(game: Game, service: ServiceDep, client: Request) -> Played:
     """A lake's layout under an intervention, and what some moves on it lead to. Stores nothing."""
-    return await service.pool.run(client.receive, checks_of(game.env), _play, game)
+    return await service.pool.run(client.receive, service.checks_of(game.env), _play, game)

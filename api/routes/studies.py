@@ -5,7 +5,7 @@ from typing import Any
 from anyio import to_thread
 from fastapi import APIRouter, Request, Response
 
-from api.admission import IdempotencyKey, admit_study, checks_of, idempotency
+from api.admission import IdempotencyKey, admit_study, idempotency
 from api.bodies import StrictRoute
 from api.clients import while_connected
 from api.schemas import After, Format, Limit, Page, Reply, Status, Wait
@@ -85,7 +85,7 @@ async def submit_study(
     """Queue a job for each setting and seed: all of them, or none. Single jobs go ahead of them."""
     db, settings, request = service.db, service.settings, idempotency(idempotency_key, study)
     if not (study_id := await to_thread.run_sync(studies.earlier, db, request)):
-        line = checks_of(fold_keys(study.job, ["env"]).get("env"))
+        line = service.checks_of(fold_keys(study.job, ["env"]).get("env"))
         new = await service.pool.run(
             client.receive, line, admit_study, study, settings.max_job_memory_mb
         )

@@ -7,6 +7,7 @@ import importlib.util
 import os
 import sys
 import warnings
+from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
 from pathlib import Path
@@ -72,16 +73,20 @@ def registered() -> dict[str, EnvSpec]:
     return {name: spec for name, spec in gym.registry.items() if _usable(spec)}
 
 
-def spelling(name: str) -> str | None:
-    """The catalogue's spelling of an id that may be in another letter case."""
-    if name in registered():
+def ids() -> list[str]:
+    return sorted(registered(), key=str.lower)
+
+
+def spelling(name: str, known: Collection[str]) -> str | None:
+    """The known spelling of an id that may be in another letter case."""
+    if name in known:
         return name
-    return next((known for known in registered() if fold(known) == fold(name)), None)
+    return next((each for each in known if fold(each) == fold(name)), None)
 
 
 def find(name: str) -> str:
     """As `spelling`, but a miss is an error that names the likeliest mend."""
-    if known := spelling(name):
+    if known := spelling(name, registered()):
         return known
     spellings = {fold(known): known for known in registered()}
     family = fold(name).rpartition("-v")[0] or fold(name)

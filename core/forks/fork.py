@@ -5,6 +5,7 @@ import signal
 import socket
 import struct
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from multiprocessing.connection import Connection, wait
 from typing import Any, Self
@@ -35,7 +36,7 @@ class Fork:
     def __init__(self, pid: int, pipe: Connection, life: Connection) -> None:
         self.pid, self._pipe, self._life = pid, pipe, life
         self._code: int | None = None
-        self._children: list[psutil.Process] = []
+        self._family = [pid]
         self._counted = time.monotonic()
         with socket.socket(fileno=os.dup(pipe.fileno())) as ours:
             for limit in (socket.SO_RCVTIMEO, socket.SO_SNDTIMEO):
@@ -77,23 +78,30 @@ class Fork:
 
     def holds_over(self, megabytes: int) -> bool:
         """Whether it and its children hold more memory than this, beyond what they share."""
-        with suppress(psutil.Error):
-            process = psutil.Process(self.pid)
-            if time.monotonic() - self._counted > FAMILY_SECONDS:
-                self._children, self._counted = process.children(recursive=True), time.monotonic()
-            family = [process, *filter(psutil.Process.is_running, self._children)]
-            # The first sum is never the smaller, and costs far less to take.
-            return (
-                sum(each.memory_info().rss for each in family) > megabytes * 2**20
-                and sum(each.memory_full_info().uss for each in family) > megabytes * 2**20
-            )
-        return False
+        if time.monotonic() - self._counted > FAMILY_SECONDS:
+            self._counted = time.monotonic()
+            with suppress(psutil.Error):
+                children = psutil.Process(self.pid).children(recursive=True)
+                self._family = [self.pid, *(child.pid for child in children)]
+        # The first sum is never the smaller, and costs far less to take.
+        measures = (lambda p: p.memory_info().rss), (lambda p: p.memory_full_info().uss)
+        return all(self._total(measure) > megabytes * 2**20 for measure in measures)
 
-    def stop(self, closing_seconds: float = 0) -> None:
-        """Interrupt it, and kill it once it has had so long to close its environments."""
+    def _total(self, measure: Callable[[psutil.Process], int]) -> int:
+        total = 0
+        for pid in self._family:
+            with suppress(psutil.Error):  # it has ended
+                total += measure(psutil.Process(pid))
+        return total
+
+    def interrupt(self) -> None:
         if not self.ended:
             with suppress(ProcessLookupError):
                 os.kill(self.pid, INTERRUPT_SIGNAL)
+
+    def stop(self, closing_seconds: float = 0) -> None:
+        """Interrupt it, and kill it once it has had so long to close its environments."""
+        self.interrupt()
         self._end_within(0 if self.frozen else closing_seconds)
 
     def _end_within(self, seconds: float) -> None:

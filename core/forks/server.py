@@ -1,7 +1,7 @@
-"""The fork server, which imports torch once for all the processes that it starts.
+"""The fork server, which imports torch and users' modules once for all its processes.
 
-It has no threads, connections or users' modules, so it is safe to fork, which the API and the
-worker are not. This file is also its program.
+It has no threads or connections, so it is safe to fork, which the API and the worker are not.
+This file is also its program.
 """
 
 import faulthandler
@@ -21,8 +21,9 @@ from typing import Any, NoReturn
 
 import psutil
 
-from core.common.errors import ProcessLostError
+from core.common.errors import ProcessLostError, SetupError
 from core.common.logs import configure_logging
+from core.envs.catalogue import registered
 from core.forks.fork import INTERRUPT_SIGNAL, Fork, Interrupted, kill_group
 
 START_SECONDS = 120
@@ -34,7 +35,7 @@ class ForkServer:
     """Make it before anything else runs in a thread, and before any database is opened."""
 
     def __init__(self, preload: str, *private: socket.socket) -> None:
-        """It imports the module `preload`, and has no copy of the `private` sockets."""
+        """It also imports the module `preload`, and has no copy of the `private` sockets."""
         self._preload, self._lock = preload, threading.Lock()
         self._requests, theirs = socket.socketpair()
         sys.stdout.flush()
@@ -73,8 +74,23 @@ class ForkServer:
         self._requests.close()
         self._requests, theirs = socket.socketpair()
         with theirs:
-            command = [sys.executable, "-Pm", __name__, str(theirs.fileno()), self._preload]
+            command = _command(theirs, self._preload)
             self._process = psutil.Popen(command, pass_fds=[theirs.fileno()])
+
+
+def _command(requests: socket.socket, *arguments: str) -> list[str]:
+    return [sys.executable, "-Pm", "core.forks.server", str(requests.fileno()), *arguments]
+
+
+def _share_users_modules(requests: socket.socket, preload: str) -> None:
+    """One that starts a thread or opens a connection is left for each fork to import."""
+    process = psutil.Process()
+    before = process.num_threads(), process.num_fds()
+    with suppress(SetupError):  # the parent reports it
+        registered()
+    if (process.num_threads(), process.num_fds()) != before:
+        requests.set_inheritable(True)
+        os.execv(sys.executable, _command(requests, preload, "bare"))
 
 
 def _exit_after(function: Callable[..., None], *args: Any) -> NoReturn:
@@ -91,7 +107,7 @@ def _exit_after(function: Callable[..., None], *args: Any) -> NoReturn:
         os._exit(code)
 
 
-def _serve(requests: socket.socket, preload: str) -> None:
+def _serve(requests: socket.socket, preload: str, bare: bool = False) -> None:
     """Fork for each request, and report on its `life` the process's id and then its exit code."""
     lives: dict[int, Connection] = {}
 
@@ -106,10 +122,15 @@ def _serve(requests: socket.socket, preload: str) -> None:
     # Stopping is for the parent to arrange: jobs have checkpoints to write first.
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: None)
-    os.setpgid(0, 0)
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    gc.disable()
     importlib.import_module(preload)
+    if not bare:
+        _share_users_modules(requests, preload)
     gc.freeze()  # or each fork's collections would copy all of these pages
+    gc.enable()
+    sys.stdout.flush()
+    os.setpgid(0, 0)  # so that it outlives a kill of its parent's group, and clears up
     signal.signal(signal.SIGCHLD, bury)
     while descriptors := socket.recv_fds(requests, 1, 2)[1]:
         pipe: Connection = Connection(descriptors[0])
@@ -153,4 +174,4 @@ def _run(pipe: Connection, life: Connection) -> None:
 
 if __name__ == "__main__":
     configure_logging()
-    _serve(socket.socket(fileno=int(sys.argv[1])), sys.argv[2])
+    _serve(socket.socket(fileno=int(sys.argv[1])), sys.argv[2], "bare" in sys.argv[3:])

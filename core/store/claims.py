@@ -71,7 +71,7 @@ class Claim:
         value = new_id("checkpoint")
         if checkpoint:
             self._put({value: checkpoint.data})
-        with self.db.write() as connection:
+        with self.db.write(slow=bool(checkpoint)) as connection:
             held = self._hold(
                 connection, progress=further, **({"strikes": 0} if checkpoint else {})
             )
@@ -92,7 +92,7 @@ class Claim:
         warnings = list(dict.fromkeys([*self.job.warnings, *warnings]))
         values = {name: data for agent in trained for name, data in agent.values.items()}
         self._put(values)
-        with self.db.write() as connection:
+        with self.db.write(slow=True) as connection:
             metrics.append(connection, self.job.id, rows, self._hold(connection).last_seq)
             agents.add(connection, self.job.id, trained)
             outcome = {"progress": 1, "result": result, "warnings": warnings}
@@ -102,7 +102,7 @@ class Claim:
         """Store values that nothing refers to yet. Other writers get a turn between pieces."""
         each = (piece for value, data in values.items() for piece in pieces.cut(value, data))
         for count, piece in enumerate(each):
-            with self.db.write() as connection:
+            with self.db.write(slow=True) as connection:
                 self._hold(connection)
                 if count == 0:
                     self._drop_loose_pieces(connection)
@@ -115,7 +115,7 @@ class Claim:
         connection.execute(own.where(tables.pieces.c.value.not_in(needed)))
 
     def fail(self, code: str, message: str) -> None:
-        with self.db.write() as connection:
+        with self.db.write(slow=True) as connection:
             end(connection, self._mine, "failed", error={"code": code, "message": message})
 
     def hand_back(self) -> None:
@@ -127,7 +127,7 @@ class Claim:
 
     def give_up(self, code: str, cause: str) -> None:
         """Queue the job again, as an attempt that was lost."""
-        with self.db.write() as connection:
+        with self.db.write(slow=True) as connection:
             _strike(connection, self._mine, code, cause)
 
 
@@ -168,7 +168,7 @@ def reclaim_expired(db: Database) -> list[str]:
     if not db.rows(query):  # the usual case needs no write lock
         return []
     cause = "its worker died or stopped answering; the worker's log may say why"
-    with db.write() as connection:
+    with db.write(slow=True) as connection:
         ids = list(connection.scalars(query.with_for_update(skip_locked=True)))
         _strike(connection, expired & jobs.c.id.in_(ids), "worker_lost", cause)
     return ids

@@ -92,7 +92,7 @@ class Database:
         return self.engine.connect()
 
     def write(self, slow: bool = False) -> AbstractContextManager[sa.Connection]:
-        """A transaction. In a `slow` one, a long silence does not mean that the server froze."""
+        """A transaction. One that may delete much is `slow`: its silence is no sign of a freeze."""
         return self._write_sqlite() if self.sqlite else self._write_postgresql(slow)
 
     @contextmanager

@@ -134,7 +134,7 @@ def end(
 
 def cancel(db: Database, job_id: str) -> sa.Row:
     """The status is the flag: from here on the worker's writes are refused, and it stops."""
-    with db.write() as connection:
+    with db.write(slow=True) as connection:
         end(connection, jobs.c.id == job_id, "cancelled")
     job = get(db, job_id)
     if job.status != "cancelled":

@@ -64,7 +64,7 @@ def tallies(db: Database, ids: Collection[str]) -> list[sa.Row]:
 
 
 def cancel(db: Database, study_id: str) -> None:
-    with db.write() as connection:
+    with db.write(slow=True) as connection:
         end(connection, jobs.c.study_id == study_id, "cancelled")
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 import psycopg
 import pytest
 
-from tests.support.jobs import cisr, endless, trouble, udrl
+from tests.support.jobs import cisr, endless, udrl
 from tests.support.servers import TOKEN, alive, family, free_port, pgbouncer, until
 
 
@@ -55,13 +55,24 @@ def test_both_algorithms_learn_and_everything_outlives_a_restart(stack):
     assert {stat.S_IMODE(data.stat().st_mode) for data in stack.folder.glob("data")} <= {0o700}
 
 
+THREADED = """
+import threading, time, gymnasium, own_envs
+licence = threading.Thread(target=time.sleep, args=[3600], daemon=True)
+licence.start()
+def make():
+    assert licence.is_alive(), "its thread was lost in a fork"
+    return own_envs.Trouble()
+gymnasium.register("Threaded-v0", make)
+"""
+
+
 @pytest.fixture
 def awkward(new_stack):
     """All that is odd about ordinary machines, at once."""
     elsewhere = f"redis://127.0.0.1:{free_port()}/0"
     stack = new_stack(
         REINS_TOKEN="",
-        REINS_ENV_MODULES="own_envs,compiled",
+        REINS_ENV_MODULES="own_envs,compiled,threaded",
         CELERY_BROKER_URL=elsewhere,
         CELERY_RESULT_BACKEND=elsewhere,
         HOME=os.devnull,
@@ -74,6 +85,7 @@ def awkward(new_stack):
         (mine / "migrations" / name).write_text("raise SystemExit('the wrong migrations')")
     (mine / "Box2D.py").write_text("raise ImportError('no wheel for this machine')")
     (mine / "compiled.py").write_text("import numba\n@numba.njit(cache=True)\ndef f(): pass")
+    (mine / "threaded.py").write_text(THREADED)
     (mine / "__pycache__").touch()  # so that not even root can keep a cache beside the code
     paths = filter(None, [str(mine), os.environ.get("PYTHONPATH")])
     stack.env |= {"REINS_DATA_DIR": str(data), "PYTHONPATH": os.pathsep.join(paths)}
@@ -86,11 +98,14 @@ def test_serve_works_on_an_awkward_machine_keeps_secrets_and_leaves_nothing_behi
     until(lambda: "Ctrl-C" in stack.log.read_text())
     token = stack.cli("token").stdout.strip()
     stack.client.headers["Authorization"] = f"Bearer {token}"
-    stack.run(trouble(steps=1))
+    stack.run(udrl("Threaded-v0", 1))
     assert token not in stack.log.read_text()
     for name in ("token", "reins.db", "reins.db-wal"):
         assert stat.S_IMODE((data / name).stat().st_mode) == 0o600
     assert (data / "broker.db").exists()
+
+    mapped = [stack.processes(part)[0].memory_maps() for part in ("api", "worker")]
+    assert ["llvmlite" in str(paths) for paths in mapped] == [False, True]  # `compiled` loads it
 
     envs = {env["id"] for env in stack.get("envs")["items"]}
     assert "CartPole-v1" in envs and "LunarLander-v3" not in envs
@@ -110,4 +125,5 @@ def test_serve_works_on_an_awkward_machine_keeps_secrets_and_leaves_nothing_behi
             until(lambda everyone=everyone: not any(alive(each.pid) for each in everyone))
         assert stack.log.read_text().count(f"job={job_id} handed back") == times
         if how == signal.SIGINT:
+            stack.env["REINS_ENV_MODULES"] = "own_envs"
             stack.start()

@@ -48,7 +48,7 @@ def until(condition, seconds=90):
     deadline = time.monotonic() + seconds
     while not (value := condition()):
         assert time.monotonic() < deadline, "the condition never came to hold"
-        time.sleep(0.03)
+        time.sleep(0.05)
     return value
 
 
@@ -145,7 +145,8 @@ def pgbouncer(postgres, url):
 
 def alive(pid):
     with suppress(psutil.NoSuchProcess):
-        return psutil.Process(pid).status() != psutil.STATUS_ZOMBIE
+        process = psutil.Process(pid)  # its files stay open until its last thread has ended
+        return process.status() != psutil.STATUS_ZOMBIE or process.num_threads() > 1
     return False
 
 
