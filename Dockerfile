@@ -1,7 +1,11 @@
-FROM python:3.11-slim
+FROM mambaorg/micromamba:2
+USER root
 
-# Reins needs only torch's CPU build. Name an index that has it, and the image is gigabytes smaller.
-ARG PIP_EXTRA_INDEX_URL
+# torch from conda-forge, since pip's build for Linux brings gigabytes of CUDA that Reins never uses.
+RUN micromamba create --yes --prefix /opt/reins --channel conda-forge \
+        python=3.11 pip pytorch-cpu=2.13.0 \
+    && micromamba clean --all --yes
+ENV PATH=/opt/reins/bin:$PATH
 
 COPY . /src
 RUN pip install --no-cache-dir --constraint /src/constraints.txt /src \
@@ -13,4 +17,5 @@ USER reins
 WORKDIR /home/reins
 ENV REINS_DATA_DIR=/data
 EXPOSE 8000
+ENTRYPOINT []
 CMD ["reins", "serve", "--host", "0.0.0.0"]

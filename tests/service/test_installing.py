@@ -1,7 +1,10 @@
 import os
+import re
 import shlex
+import shutil
 import subprocess
 import sys
+import tomllib
 import zipfile
 from pathlib import Path
 from urllib.parse import urlsplit
@@ -9,6 +12,7 @@ from urllib.parse import urlsplit
 import httpx
 import pytest
 import yaml
+from packaging.requirements import Requirement
 
 from tests.support.jobs import cisr, udrl
 from tests.support.servers import Stack, program, until
@@ -30,6 +34,30 @@ def test_the_wheel_holds_every_file_of_the_source(tmp_path):
         for f in (ROOT / top).rglob("*.*")
     ]
     assert {str(f.relative_to(ROOT)) for f in files if "__pycache__" not in f.parts} <= packed
+
+
+@pytest.mark.parametrize(("machine", "wanted"), [("x86_64", True), ("aarch64", False)])
+def test_box2d_is_asked_for_only_where_it_has_a_wheel(machine, wanted):
+    listed = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"]
+    linux = {"sys_platform": "linux", "platform_machine": machine}
+    asked = [r for r in map(Requirement, listed) if not r.marker or r.marker.evaluate(linux)]
+    assert any("box2d" in (each.name, *each.extras) for each in asked) == wanted
+
+
+def test_the_image_takes_the_cpu_build_of_the_torch_that_is_tested():
+    [version] = re.findall(r"^torch==(.+)", (ROOT / "constraints.txt").read_text(), re.M)
+    assert f"pytorch-cpu={version}" in (ROOT / "Dockerfile").read_text().split()
+
+
+def test_the_default_slots_keep_to_a_containers_quota():
+    """In a mount namespace of its own, where a file stands in for the kernel's."""
+    apart = ["unshare", "--map-root-user", "--mount", "sh", "-ec"]
+    mount = "mount -t tmpfs none /sys/fs/cgroup"
+    if not shutil.which("unshare") or subprocess.run([*apart, mount]).returncode:
+        pytest.skip("it needs Linux's mount namespaces")
+    script = f'{mount}; echo 100000 100000 > /sys/fs/cgroup/cpu.max; "$0" -c "$1"'
+    code = "from cli import parts; print(parts._slots(None, parts.Settings.load()))"
+    assert subprocess.check_output([*apart, script, sys.executable, code], cwd=ROOT) == b"1\n"
 
 
 @pytest.fixture(scope="module")
