@@ -1,3 +1,4 @@
+import gc
 import os
 from dataclasses import replace
 from pathlib import Path
@@ -13,6 +14,21 @@ from tests.support.servers import MissingProgramError, Postgres, Redis, Stack
 ROOT = Path(__file__).parent.parent
 
 os.environ.setdefault("OMP_NUM_THREADS", "1")
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Tests that share a server run in one process, so that it starts once. The slow go first."""
+    for item in items:
+        shared = [name for name in ("reins", "strict") if name in item.fixturenames]
+        backend = item.callspec.params.get("stack", "") if hasattr(item, "callspec") else ""
+        own = f"{item.path.parent.name}.{item.path.stem}.{backend}"
+        item.add_marker(pytest.mark.xdist_group(shared[0] if shared else own))
+    items.sort(key=lambda item: item.path.name != "test_crashes.py")
+
+
+def pytest_collection_finish():
+    gc.freeze()  # or each full collection walks all of torch
 
 
 @pytest.hookimpl(wrapper=True)

@@ -20,13 +20,13 @@ JOBS = {
     "cisr": cisr(units=30),
     "sleepy": trouble(3000, delay=0.0003),
 }
+UNDISTURBED = {}
 
 
 @pytest.fixture(scope="module", params=["embedded", "postgres"])
 def stack(request, new_stack):
     settings = {"REINS_LEASE_SECONDS": str(LEASE), "REINS_CHECKPOINT_SECONDS": "0.05"}
     with new_stack(request.param, **settings) as stack:
-        stack.undisturbed = {}
         yield stack
 
 
@@ -45,17 +45,22 @@ def outcome(stack, job):
     return result, weights, [row | {"seconds": 0} for row in stack.metrics(job["id"])]
 
 
+def undisturbed(stack, name):
+    if name not in UNDISTURBED:
+        UNDISTURBED[name] = outcome(stack, stack.run(JOBS[name]))
+    return UNDISTURBED[name]
+
+
 def survives(stack, name, disturb):
     """Disturb a job that is under way, and give it once it has ended as it should."""
-    if name not in stack.undisturbed:
-        stack.undisturbed[name] = outcome(stack, stack.run(JOBS[name]))
+    expected = undisturbed(stack, name)
     job_id = stack.submit(JOBS[name])
     until(lambda: stack.get(f"jobs/{job_id}")["progress"] > 0.25)
     seen = stack.metrics(job_id)
     disturb(job_id)
     stack.await_api()
     job = stack.ended(job_id)
-    assert outcome(stack, job) == stack.undisturbed[name]
+    assert outcome(stack, job) == expected
     rows = stack.metrics(job_id)
     assert rows[: len(seen)] == seen
     assert [row["seq"] for row in rows] == list(range(1, len(rows) + 1))
@@ -199,25 +204,18 @@ def test_a_message_is_delivered_twice(stack):
     assert len(stack.get("agents", job_id=queued[0])["items"]) == 1
 
 
-@apart_only
-def test_a_job_on_two_cores_outlives_its_other_process(stack):
-    stack.undisturbed.setdefault("sleepy", outcome(stack, stack.run(JOBS["sleepy"])))
+def test_an_idle_worker_with_two_cores_a_job_takes_what_a_busy_one_has_not_begun(stack):
+    undisturbed(stack, "sleepy")
     busy = stack.submit(endless())
     until(lambda: stack.metrics(busy))
     second = stack.launch("worker", "--workers", 1, "--cores-per-job", 2)
+
+    # The job outlives its other process, and ends as it does on one core.
     job = survives(stack, "sleepy", lambda id: stack.job_process(id).children()[0].kill())
     assert job["attempt"] == 2
     until(lambda: len(family(second)) == 2)  # it and its fork server
-    second.terminate()
-    second.wait()
-    stack.post(f"jobs/{busy}/cancel")
 
-
-def test_an_idle_worker_takes_what_a_busy_one_has_not_begun(stack):
-    busy = stack.submit(endless())
-    until(lambda: stack.metrics(busy))
     study = stack.post("studies", {"job": JOBS["sleepy"], "seeds": [0, 1]})
-    second = stack.start_worker()
     until(lambda: stack.get(f"studies/{study['id']}")["progress"] > 0)
     assert stack.get(f"jobs/{busy}")["status"] == "running"
 
