@@ -1,4 +1,4 @@
-"""300 small jobs on three workers, while a random part is killed every few seconds."""
+"""300 small jobs on three workers, one with two cores a job, while random parts are killed."""
 
 import collections
 import random
@@ -11,29 +11,39 @@ import httpx
 
 from benchmarks.service import running
 from tests.support.jobs import cisr, udrl
-from tests.support.servers import family, signal_all
+from tests.support.servers import family, signal_all, until
 
 JOBS = 300
 KINDS = [udrl(steps=6000), cisr(units=8)]
-PATIENCE_SECONDS = 1800
+JOBS_A_KILL = 8
+"""By progress and not by the clock, so that a slow machine gets as many kills as a fast one."""
+PATIENCE_SECONDS = 600
 
 
 def kill_something(stack, dice):
-    victim = dice.choice(["slot", "slot", "worker", "worker", "api"])
+    victim = dice.choice(["job", "job", "fork server", "worker", "worker", "api"])
     process = dice.choice(stack.processes("api" if victim == "api" else "worker"))
-    signal_all(family(process)[victim == "slot" :], signal.SIGKILL)
-    if victim != "slot":
+    if victim in ("worker", "api"):
+        arguments = process.cmdline()[2:]
+        signal_all(family(process), signal.SIGKILL)
         process.wait()
-        stack.start_api() if victim == "api" else stack.start_worker()
+        stack.launch(*arguments)
+    elif victim == "fork server":
+        signal_all(process.children(), signal.SIGKILL)
+    else:  # a job's own process, or one that steps its environments
+        below = set(family(process)[1:]) - set(process.children())
+        if not below:
+            return "nothing"
+        signal_all([dice.choice(sorted(below, key=lambda each: each.pid))], signal.SIGKILL)
     return victim
 
 
-def unfinished(stack):
-    with suppress(httpx.TransportError):
-        return any(
-            stack.get("jobs", status=status)["items"] for status in ("queued", "running", "queued")
-        )
-    return True
+def await_end(stack, job_id):
+    def ended():
+        with suppress(httpx.TransportError):
+            return stack.get(f"jobs/{job_id}", wait=60)["finished_at"]
+
+    until(ended, PATIENCE_SECONDS)
 
 
 def main():
@@ -42,11 +52,13 @@ def main():
         # Each of the 30 distinct jobs runs ten times, and must give the same metrics each time.
         ids = [stack.submit(KINDS[n % 2] | {"seed": n % 30}) for n in range(JOBS)]
         stack.start_worker()
-        stack.start_worker()
+        stack.launch("worker", "--workers", 1, "--cores-per-job", 2)
         started = time.monotonic()
-        while unfinished(stack) and time.monotonic() - started < PATIENCE_SECONDS:
-            time.sleep(dice.uniform(2, 4))
-            kills[kill_something(stack, dice)] += 1
+        for number, job_id in enumerate(ids):
+            await_end(stack, job_id)
+            if number % JOBS_A_KILL == 0:
+                time.sleep(dice.random())
+                kills[kill_something(stack, dice)] += 1
         stack.await_api()
         jobs = [stack.get(f"jobs/{job_id}") for job_id in ids]
         finishes = collections.Counter(re.findall(r"job=(\w+) succeeded", stack.log.read_text()))
