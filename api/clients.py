@@ -10,13 +10,15 @@ from api.problems import ClientGoneError
 
 T = TypeVar("T")
 
+GAP_SECONDS = 0.002
 _DOOR = asyncio.Lock()
 
 
 async def single_file() -> None:
-    """Let one request on for each pass of the event loop, so that `/act` passes a crowd."""
+    """Let a crowd of requests on one by one, with gaps in which `/act` passes them."""
+    gap = GAP_SECONDS if _DOOR.locked() else 0
     async with _DOOR:
-        await asyncio.sleep(0)
+        await asyncio.sleep(gap)
 
 
 async def while_connected(receive: Receive, work: Coroutine[Any, Any, T]) -> T:

@@ -14,7 +14,7 @@ import httpx
 import numpy as np
 import psutil
 
-from benchmarks.service import running
+from benchmarks.service import running, seconds
 from tests.support.jobs import endless, trouble, udrl
 from tests.support.servers import family
 
@@ -74,15 +74,21 @@ def abuse(action, rest, outcomes, over):
         over.wait(rest)
 
 
-def query(url, headers, path, seconds):
+def query(url, headers, path, duration):
     """Latencies from when each query was due, so that a stall counts for all that it delays."""
-    latencies, started = [], time.perf_counter()
+    latencies = []
     with httpx.Client(base_url=url, headers=headers, timeout=None, trust_env=False) as client:
-        for due in started + np.arange(0, seconds, 1 / QUERIES_A_SECOND):
+        client.get("/healthz")
+        for due in time.perf_counter() + np.arange(0, duration, 1 / QUERIES_A_SECOND):
             time.sleep(max(0, due - time.perf_counter()))
             client.post(path, json={"observation": [0, 0, 0, 0]}).raise_for_status()
             latencies.append(time.perf_counter() - due)
     return latencies
+
+
+def query_afresh(stack, path):
+    with stack.send_only("POST", path.removeprefix("/v1/"), {"observation": [0] * 4}) as connection:
+        assert b" 200 " in connection.recv(100)
 
 
 def megabytes(api):
@@ -114,19 +120,22 @@ def main():
             threading.Thread(target=abuse, args=(*planned[name], outcomes[name], over))
             for name in planned
         ]
+        queries, fresh = apart.submit(query, *asked, 1 + SECONDS), []
+        time.sleep(1)  # for it to connect; that second is left out
         for thread in threads:
             thread.start()
-        queries = apart.submit(query, *asked, SECONDS)
         [api], sizes, readiness = stack.processes("api"), [], collections.Counter()
         while not queries.done():
             sizes.append(megabytes(api))
             readiness[stack.client.get("/readyz").status_code] += 1
+            fresh.append(seconds(lambda: query_afresh(stack, path)))
             time.sleep(0.25)
         over.set()
         for thread in threads:
             thread.join()
 
-    report("under abuse", latencies := queries.result())
+    report("under abuse", latencies := queries.result()[QUERIES_A_SECOND:])
+    report("under abuse, each on a new connection", fresh)
     own, with_pool = np.max(sizes, axis=0)
     print(f"the API at most {own:.0f} MB, and {with_pool:.0f} MB with its other processes")
     print(f"/readyz {dict(readiness)}, load average {os.getloadavg()[0]:.1f}")
