@@ -3,7 +3,6 @@ import secrets
 from statistics import fmean
 from typing import Annotated, Any, Literal
 
-import numpy as np
 from anyio import to_thread
 from fastapi import APIRouter, Query, Request, Response
 from pydantic import Field, TypeAdapter
@@ -90,7 +89,9 @@ def _command(agent: Agent, given: Command | None) -> tuple[list[float] | None, b
     commands = complete(agent, [given])
     if commands is None or not isinstance(agent, CommandedAgent):
         return None, True
-    return list(commands[0]), bool(agent.seen_to_do(np.array(commands))[0])
+    given = given or {}
+    met = agent.seen_to_do(given.get("desired_return"), given.get("desired_horizon"))
+    return list(commands[0]), met
 
 
 def _seed(given: int | None) -> int:

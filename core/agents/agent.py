@@ -99,5 +99,5 @@ class CommandedAgent(Agent):
         """Whether a remaining command, part-way through an episode, is within its training."""
 
     @abstractmethod
-    def seen_to_do(self, commands: np.ndarray) -> np.ndarray:
-        """Whether each command for a whole episode is within its calibration."""
+    def seen_to_do(self, desired_return: float | None, desired_horizon: float | None) -> bool:
+        """Whether calibration showed it to meet a command for a whole episode, as it was given."""

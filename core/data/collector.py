@@ -36,6 +36,13 @@ class Start(NamedTuple):
     """An index into the setup's."""
     cut: int | None = None
     """Ends it early, in place of the setup's."""
+    hold: int = 1
+    """Each draw of noise lasts so many steps."""
+
+    @property
+    def typical(self) -> bool:
+        """Whether its return says what the policy earns."""
+        return not self.cut and self.hold == 1
 
 
 def noise_from(uniforms: np.ndarray, parts: int) -> np.ndarray:
@@ -139,7 +146,8 @@ class Collector:
         actions = self.setup.actions
         for lane in lanes[self.lengths[lanes] % DRAWS_AHEAD == 0].tolist():
             uniforms = self._dice[lane].random((DRAWS_AHEAD, actions.size))
-            self._noise[lane] = noise_from(uniforms, actions.parts)
+            held = np.arange(DRAWS_AHEAD) // self.starts[lane].hold
+            self._noise[lane] = noise_from(uniforms, actions.parts)[held]
 
     def _play(self, lanes: np.ndarray, actions: np.ndarray, cut: int | None = None) -> Arrays:
         setup, listed = self.setup, lanes.tolist()

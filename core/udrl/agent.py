@@ -12,8 +12,8 @@ from core.envs.observations import Observations
 from core.nn.policy import Policy
 from core.udrl.networks import FastPolicy, GatedPolicy
 
-HORIZON_LEEWAY = 1.5
-RETURN_LEEWAY = 0.2
+LEEWAY = 0.1
+"""How near a command is met, as a share of the range of returns and of the horizon."""
 
 
 class UdrlAgent(CommandedAgent):
@@ -60,16 +60,22 @@ class UdrlAgent(CommandedAgent):
         (least, shortest), (most, longest) = self.facts["trained_range"]
         return least <= desired_return <= most and shortest <= desired_horizon <= longest
 
-    def seen_to_do(self, commands: np.ndarray) -> np.ndarray:
-        returns, horizons = commands.T
-        lowest, highest = self.facts["calibrated_range"]
-        stretch = horizons / self._suited_horizon(returns)
-        suited = (stretch <= HORIZON_LEEWAY) & (stretch >= 1 / HORIZON_LEEWAY)
-        desired, achieved = self._calibration["desired_return"], self._calibration["mean_return"]
-        miss = abs(np.interp(returns, desired, achieved) - returns)
-        # From the best mean return up to the best command, the agent is only asked to do its best.
-        met = (miss <= RETURN_LEEWAY * abs(desired).max()) | (returns >= self.facts["mean_return"])
-        return suited & met & (returns >= lowest) & (returns <= highest)
+    def seen_to_do(self, desired_return: float | None, desired_horizon: float | None) -> bool:
+        table, best = self._calibration, desired_return is None
+        asked = np.array([[desired_return, None]], float)
+        [[wanted, suited]] = self.complete(asked)
+        if desired_horizon is not None and abs(desired_horizon - suited) > LEEWAY * suited:
+            return False
+        desired, achieved = table["desired_return"], table["mean_return"]
+        errors = table["std_return"] / np.sqrt((table["episodes"] - 1).clip(1))
+        if len(desired) == 1 or wanted >= achieved[-1]:  # it then simply does its best
+            miss = abs(wanted - achieved[-1]) + errors[-1]
+        else:
+            # The rungs on both sides must have been met. The top one is met by definition.
+            misses = np.append((abs(achieved - desired) + errors)[:-1], errors[-1])
+            rungs = [desired.searchsorted(wanted, "right") - 1, desired.searchsorted(wanted)]
+            miss = misses.take(rungs, mode="clip").max() if wanted >= desired[0] else np.inf
+        return bool(best or miss <= LEEWAY * np.ptp(achieved))
 
     def details(self) -> dict[str, Any]:
         return {name: self.facts[name] for name in ("best_command", "calibration")}

@@ -56,7 +56,9 @@ def best_command(episodes: Sequence[Episode], top: Command) -> Command:
     return best
 
 
-def summarise(ladder: Sequence[Episode], scored: Sequence[Episode]) -> dict[str, Any]:
+def summarise(
+    ladder: Sequence[Episode], scored: Sequence[Episode], failures: bool = False
+) -> dict[str, Any]:
     """An agent's facts. The best command's row is from `scored`, which had no say in picking it."""
     best = scored[0]["command"]
     others = [episode for episode in ladder if episode["command"] != best]
@@ -67,11 +69,12 @@ def summarise(ladder: Sequence[Episode], scored: Sequence[Episode]) -> dict[str,
             "mean_return": float(column(group, "return").mean()),
             "std_return": float(column(group, "return").std()),
             "mean_length": float(column(group, "length").mean()),
+            "failure_rate": float((column(group, "failures") > 0).mean()) if failures else None,
             "episodes": len(group),
         }
         for group in _by_command([*others, *scored])
     ]
-    reached = [*(row["mean_return"] for row in rows), best[0]]
+    reached = [row["mean_return"] for row in rows]
     return {
         "calibration": rows,
         "best_command": {"desired_return": best[0], "desired_horizon": int(best[1])},
@@ -90,7 +93,27 @@ def reaches(returns: np.ndarray, target: float) -> bool | None:
     return None if len(returns) < most else False
 
 
-def warnings(best: np.ndarray, random: np.ndarray, missed_target: float | None) -> list[str]:
+def _ignoring(rows: list[dict[str, Any]]) -> list[str]:
+    """Unless it comes at least twice as near to its lower commands as doing its best would."""
+    *lower, top = rows
+    if not lower:
+        return [
+            "The agent ignores its commands and always does its best, as it never practised lower"
+            " ones. To teach them, train on from it with from_agent and the default settings."
+        ]
+    desired, achieved = column(lower, "desired_return"), column(lower, "mean_return")
+    miss = abs(achieved - desired).mean()
+    if miss <= abs(top["mean_return"] - desired).mean() / 2:
+        return []
+    return [
+        f"The agent largely ignores its commands: those below its best were missed by {miss:.3g} on"
+        " average. See its calibration, and raise total_steps or train on with from_agent."
+    ]
+
+
+def warnings(
+    rows: list[dict[str, Any]], best: np.ndarray, random: np.ndarray, missed_target: float | None
+) -> list[str]:
     found = []
     # The spread of a handful of episodes would make any lead look like luck.
     error = math.hypot(*(standard_error(x) for x in (best, random) if len(x) >= HANDFUL))
@@ -99,6 +122,8 @@ def warnings(best: np.ndarray, random: np.ndarray, missed_target: float | None) 
             f"The agent learned nothing that shows: its mean return is {best.mean():.4g}, and"
             f" random actions earned {random.mean():.4g}. Raise total_steps or check the rewards."
         )
+    else:
+        found += _ignoring(rows)
     if missed_target is not None:
         found.append(
             f"The budget ran out before a mean return of {missed_target:g} was confirmed; the"

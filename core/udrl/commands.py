@@ -12,6 +12,8 @@ NEIGHBOURS = 8
 """Counts of episodes."""
 DEPTH = 4
 """How far negative commands reach below the best return, in multiples of its size."""
+MARGIN = 0.05
+"""Of the range of returns, between lower commands and the best, so that they can be told apart."""
 HORIZON_JITTER = 0.25
 LONG_SHOTS = (0.1, 0.8)
 """The share of commands with any horizon at all, from returns that are met to those that are far
@@ -19,7 +21,7 @@ from it. Time may be all that they need."""
 
 
 class Commands(Stateful):
-    KEPT = ("tops", "lowers", "baseline", "worst", "exact")
+    KEPT = ("tops", "lowers", "baseline", "worst", "exact", "unfailed")
 
     def __init__(self, longest: Callable[[], int]) -> None:
         self.longest = longest
@@ -29,6 +31,8 @@ class Commands(Stateful):
         self.tops = np.zeros((0, 3))
         self.lowers = np.zeros((0, 3))
         """The latest episodes of each kind, newest first: desired return, return and length."""
+        self.unfailed: dict[float, int] = {}
+        """Each return ever earned with no failure, to two digits, and its latest length."""
         self.baseline: float | None = None
         """What random actions earn."""
         self.worst: float | None = None
@@ -36,7 +40,13 @@ class Commands(Stateful):
         """A top command that was met exactly. It is held, or a few short episodes would shorten
         the horizon, and the agent would obey that."""
 
-    def note(self, command: Sequence[float], earned: float, length: int, lower: bool) -> None:
+    def note(
+        self, command: Sequence[float], earned: float, length: int, lower: bool, failed: bool
+    ) -> None:
+        if not failed:
+            self.unfailed[float(f"{earned:.2g}")] = length
+        elif lower and command[0] >= self.least_unfailed:
+            earned = np.inf  # no horizon is to be taken from a needless failure
         row = [[command[0] if lower else earned, earned, length]]
         if lower:
             self.lowers = np.vstack([row, self.lowers[: REMEMBERED - 1]])
@@ -75,6 +85,16 @@ class Commands(Stateful):
         return float((self.tops[:RECENT, 1] == self.worst).mean()) if len(self.tops) > 1 else 0.0
 
     @property
+    def least_unfailed(self) -> float:
+        return min(self.unfailed, default=np.inf)
+
+    @property
+    def lost(self) -> bool:
+        """Whether no episode has yet earned anything, or ended before its time was up."""
+        _, returns, lengths = self.tops.T
+        return self.known and returns.max() <= 0 and lengths.min() >= self.longest()
+
+    @property
     def perfect(self) -> bool:
         """Whether all recent episodes earned the same, and more than others have."""
         recent = self.tops[:RECENT, 1]
@@ -111,7 +131,8 @@ class Commands(Stateful):
 
     def lower(self, rng: np.random.Generator) -> list[float]:
         """A command from the whole range, mostly with a horizon around the usual."""
-        desired = rng.uniform(min(self.lowest, self.usual), self.usual)
+        most = self.usual - MARGIN * (self.usual - min(self.lowest, self.usual))
+        desired = rng.uniform(min(self.lowest, most), most)
         usual, gap = self._nearest(desired)
         if rng.random() < np.clip(2 * gap / self.scales()[0], *LONG_SHOTS):
             return [desired, self._possible(rng.uniform(0, self.longest()))]
@@ -123,9 +144,9 @@ class Commands(Stateful):
 
     def _nearest(self, desired: float) -> tuple[float, float]:
         """The length and gap of the episodes nearest this return, both as asked and as earned."""
-        history = np.vstack(
-            [self.lowers, self.tops[: max(REMEMBERED - 4 * len(self.lowers), RECENT)]]
-        )
+        tops = self.tops[: max(REMEMBERED - 4 * len(self.lowers), RECENT)]
+        unfailed = np.array([[*self.unfailed]] * 2 + [[*self.unfailed.values()]]).T
+        history = np.vstack([self.lowers, tops, unfailed])
         gaps = abs(history[:, :2] - desired).sum(1)
         nearest = gaps.argsort(kind="stable")[:NEIGHBOURS]
         return float(np.sort(history[nearest, 2])[len(nearest) // 2]), gaps[nearest].mean()

@@ -1,128 +1,95 @@
 """The fast preset's hindsight: how much better each step turned out than was expected."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
-from core.envs.observations import Arrays, Observations
+from core.envs.observations import Observations
 from core.nn.advantages import advantages
 from core.nn.encoders import Batch
 from core.nn.network import in_chunks
-from core.udrl.networks import COMMAND_FEATURES, fast_network
-from core.udrl.presets import FastSettings
+from core.udrl.networks import fast_network
 
-GAINS, PENALTIES, RETURN, LENGTH, SIZE = OUTPUTS = range(5)
-"""What it predicts: the discounted gains and penalties, the return and the steps still to come,
-and how large an advantage in gains is usual here."""
-OUTCOME = [RETURN, LENGTH]
-WEIGHTS = torch.tensor([[0, 1, 1, 1, 0], [1, 1, 0, 0, 0.3]])
-"""Of the outputs in its loss, on a lower command's steps and on the top command's."""
 RESCALING = 0.1
 """How fast the units of its outputs follow the targets, each round."""
-CALMEST = 0.2
-"""Added to the usual size of an advantage, lest noise in the calmest states be magnified."""
-NEAR_ENOUGH = 0.02
-"""Misses under this share of a command's scale count for less."""
+LEFT, CONTEXT, VALUES = "left", "context", "values"
+"""In a batch: the steps up to the time limit, the critic's further inputs, and its targets."""
 
 
-@dataclass(frozen=True)
-class Hindsight:
-    expected: np.ndarray
-    advantages: np.ndarray
-    """Both [steps, OUTPUTS]."""
+def activation(x: Tensor) -> Tensor:
+    return nn.functional.silu(nn.functional.layer_norm(x, x.shape[-1:]))
 
-    def earning(self, rows: np.ndarray) -> np.ndarray:
-        """Measured against what is usual there, so that a small gain in a calm state teaches."""
-        found = self.advantages[rows, GAINS] - self.advantages[rows, PENALTIES]
-        return (found - found.mean()) / (CALMEST + self.expected[rows, SIZE].clip(0))
 
-    def obedience(
-        self, commands: np.ndarray, scales: np.ndarray, horizon_weight: float
-    ) -> np.ndarray:
-        """How much nearer than expected to its command's return and horizon each step led."""
-        miss = (commands - self.expected[:, OUTCOME]) / scales
-        left = miss - self.advantages[:, OUTCOME] / scales
-        nearer = np.hypot(miss, NEAR_ENOUGH) - np.hypot(left, NEAR_ENOUGH)
-        return nearer @ [1, horizon_weight] - self.advantages[:, PENALTIES] / scales[0]
+class Stream(NamedTuple):
+    """Amounts, one a step, whose sum from a step on is to be predicted."""
 
-    def overshoot(self, commands: np.ndarray, scales: np.ndarray) -> np.ndarray:
-        """By how much the return was expected to pass the command, from 0 to 1 of its scale."""
-        return ((self.expected[:, RETURN] - commands[:, 0]) / scales[0]).clip(0, 1)
+    amounts: np.ndarray
+    final: np.ndarray
+    """The steps after which nothing is to come. At another ending, the episode was only cut off."""
+    discount: float
+    trace_decay: float
 
 
 class Critic(nn.Module):
-    """Beside the observation it sees a `context`, which says what a lower command still asks."""
+    """It has an output for each stream, and sees a `context` beside the observation."""
 
     centre: Tensor
     spread: Tensor
 
     def __init__(
-        self, observations: Observations, settings: FastSettings, rng: np.random.Generator
+        self,
+        observations: Observations,
+        hidden_sizes: Sequence[int],
+        rng: np.random.Generator,
+        streams: int,
+        context: int,
     ) -> None:
         super().__init__()
-        self.settings, widths = settings, [*settings.hidden_sizes, len(OUTPUTS)]
-        self.network = fast_network(observations, widths, rng, COMMAND_FEATURES + 2)
-        self.register_buffer("centre", torch.zeros(len(OUTPUTS)))
-        self.register_buffer("spread", torch.zeros(len(OUTPUTS)))
+        self.network = fast_network(
+            observations, [*hidden_sizes, streams], rng, context, activation
+        )
+        self.register_buffer("centre", torch.zeros(streams))
+        self.register_buffer("spread", torch.zeros(streams))
 
     def forward(self, batch: Batch) -> Tensor:
         """In standard units, whatever the size of the rewards."""
-        return self.network(batch, batch["context"])
+        return self.network(batch, batch[CONTEXT])
 
     def loss(self, batch: Batch) -> Tensor:
-        return ((self(batch) - batch["values"]).square() * batch["weights"]).mean()
+        return (self(batch) - batch[VALUES]).square().mean()
 
     def review(
-        self,
-        batch: Batch,
-        following: Batch,
-        steps: Arrays,
-        gains: np.ndarray,
-        penalties: np.ndarray,
-    ) -> Hindsight:
-        """From λ-returns. `steps` has each lane's in turn; `following` is what each sees next."""
-        settings, (expected, last) = self.settings, map(self._predict, (batch, following))
-        ended = steps["ended"]
-        # A restart is not valued as an ending, or it would be a way out of every cost to come.
-        # A delayed reward is all there is, so nothing is to come after it.
-        final = (ended if settings.delayed_reward else steps["terminated"]) & ~steps["rescued"]
-        streams = {
-            GAINS: (gains, final, settings.discount),
-            PENALTIES: (penalties, final, settings.discount),
-            RETURN: (steps["reward"], ended, 1.0),
-            LENGTH: (np.ones(len(ended)), ended, 1.0),
-        }
-        found = np.empty_like(expected)
-        for output, (rewards, terminated, discount) in streams.items():
-            columns = rewards.astype(np.float32), expected[:, output].copy(), terminated, ended
-            rewards, values, terminated, cut = (x.reshape(len(last), -1) for x in columns)
-            # An outcome is not discounted, so its traces look twice as far ahead.
-            decay = (1 + settings.trace_decay) / 2 if output in OUTCOME else settings.trace_decay
-            decays = float(discount), float(decay)
-            found[:, output] = advantages(
-                rewards, values, last[:, output].copy(), terminated, cut, *decays
-            ).ravel()
-        at_top = found[~steps["lower"], GAINS]
-        sizes = abs(found[:, GAINS] - at_top.mean()) / (at_top.std() or 1)
-        found[:, SIZE] = sizes - expected[:, SIZE]
-        return Hindsight(expected, found)
+        self, batch: Batch, following: Batch, ended: np.ndarray, streams: Sequence[Stream]
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """What was expected and the advantages, [streams, steps], from λ-returns.
 
-    def targets(self, hindsight: Hindsight, top: Tensor) -> Batch:
-        """Standardised. The units follow and no prediction changes (van Hasselt et al., 2016)."""
-        returns = torch.from_numpy(hindsight.expected + hindsight.advantages)
-        weights = WEIGHTS[top.long()]
-        shares = weights / weights.sum(0).clamp(min=1e-9)
-        pace = torch.where(self.spread > 0, RESCALING, 1) * weights.any(0)
-        centre = self.centre.lerp((shares * returns).sum(0), pace)
-        spread = self.spread.square().lerp((shares * (returns - centre) ** 2).sum(0), pace).sqrt()
+        `batch` has each lane's steps in turn, and gains the critic's targets. `following` is what
+        each lane sees next.
+        """
+        expected, last = self._predict(batch), self._predict(following)
+        found = np.empty_like(expected)
+        for i, (amounts, final, discount, trace_decay) in enumerate(streams):
+            columns = amounts.astype(np.float32), expected[i], final, ended
+            amounts, values, final, cut = (x.reshape(last.shape[1], -1) for x in columns)
+            decays = float(discount), float(trace_decay)
+            found[i] = advantages(amounts, values, last[i], final, cut, *decays).ravel()
+        batch[VALUES] = self._standardised(torch.from_numpy(expected + found).T)
+        return expected, found
+
+    def _standardised(self, returns: Tensor) -> Tensor:
+        """The units follow them, and no prediction changes (van Hasselt et al., 2016)."""
+        pace = torch.where(self.spread > 0, RESCALING, 1)
+        centre = self.centre.lerp(returns.mean(0), pace)
+        spread = self.spread.square().lerp((returns - centre).square().mean(0), pace).sqrt()
         unit = torch.where(spread > 0, spread, 1)
         weight, bias = self.network.layers[-1].parameters()
         weight.mul_(self.spread / unit)
         bias.copy_((bias * self.spread + self.centre - centre) / unit * (self.spread > 0))
         self.centre, self.spread = centre, spread
-        return {"values": (returns - centre) / unit, "weights": weights}
+        return (returns - centre) / unit
 
     def _predict(self, batch: Batch) -> np.ndarray:
-        return (in_chunks(self, batch) * self.spread + self.centre).numpy()
+        return (in_chunks(self, batch) * self.spread + self.centre).T.contiguous().numpy()

@@ -9,7 +9,8 @@ from core.envs.observations import Arrays
 from core.jobs.checkpoints import Stateful
 from core.jobs.trainer import Trained
 
-SEEDS = 2**62
+SEEDS = 2**31
+"""Many simulators take only a seed of 32 bits, some of them signed."""
 
 
 class Learner(Stateful, ABC):

@@ -7,7 +7,7 @@ from core.envs.actions import Actions
 from core.envs.observations import Observations
 from core.nn.sizes import SCRATCH_BYTES, Footprint
 from core.udrl.params import UdrlParams
-from core.udrl.presets import ClassicSettings, FastSettings, Settings
+from core.udrl.presets import WINDOW_BYTES, WINDOW_ROUNDS, ClassicSettings, FastSettings, Settings
 
 MOST_WEIGHTS = 15_000_000
 MOST_LANES, MOST_PROCESSES = 32, 8
@@ -28,7 +28,9 @@ def memory_bytes(params: UdrlParams, observations: Observations, actions: Action
     limit = params.episode_limit or GIVEN_LIMIT
     if params.preset == "fast":
         settings = FastSettings.of(params)
-        widths, networks, steps = settings.hidden_sizes, 3, settings.steps_per_round
+        widths, networks, steps = settings.hidden_sizes, 4, settings.steps_per_round
+        # Its window of steps is held twice: as rounds, and as one batch.
+        steps += 2 * min((WINDOW_ROUNDS - 1) * steps, WINDOW_BYTES // observations.row_bytes)
     else:
         settings = ClassicSettings.of(params)
         widths, networks = [settings.gate_size, *settings.hidden_sizes], 1

@@ -43,7 +43,7 @@ class Metrics(Stateful):
         for row in steps["ended"].nonzero()[0]:
             start, earned = starts[steps["lane"][row]], float(steps["return"][row])
             command = start.command
-            if start.cut:
+            if not start.typical:
                 continue
             if steps["lower"][row]:
                 self.misses.append(abs(command[0] - earned))

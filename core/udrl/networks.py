@@ -1,6 +1,6 @@
 """The behaviour functions: from an observation and a command to a distribution over actions."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import pairwise
 
 import numpy as np
@@ -21,7 +21,8 @@ LEAST_STD = "least_std"
 """In training, an input that sets a floor under each step's noise."""
 MAGNIFICATIONS = (1.0, 4.0, 16.0)
 """The last few points and steps of a command decide when to stop, so they are magnified."""
-COMMAND_FEATURES = 2 * len(MAGNIFICATIONS)
+COMMAND_FEATURES = 2 * len(MAGNIFICATIONS) + 1
+"""The last is the pace: the return that is owed for each step that is left."""
 LARGEST_LOOKUP_GAIN = 10.0
 DECISIVENESS = 3.0
 """Multiplies the gate's logit, which has to grow large in few updates."""
@@ -34,11 +35,15 @@ def mixed_by(gate: Tensor, best: Tensor, lower: Tensor) -> Tensor:
 
 
 def fast_network(
-    observations: Observations, widths: Sequence[int], rng: np.random.Generator, extra: int = 0
+    observations: Observations,
+    widths: Sequence[int],
+    rng: np.random.Generator,
+    extra: int = 0,
+    activation: Callable[[Tensor], Tensor] = nn.functional.silu,
 ) -> Network:
     # What standardising would do for a one-hot code.
     gain = min((observations.width / max(observations.size, 1)) ** 0.5, LARGEST_LOOKUP_GAIN)
-    return Network(observations, widths, nn.functional.silu, rng, extra, gain)
+    return Network(observations, widths, activation, rng, extra, gain)
 
 
 class FastPolicy(Policy):
@@ -61,7 +66,7 @@ class FastPolicy(Policy):
         self.best = fast_network(observations, [*hidden_sizes, actions.width], rng)
         widths = [*hidden_sizes, actions.width + 1]
         self.lower = fast_network(observations, widths, rng, COMMAND_FEATURES)
-        self.register_buffer("command_gains", torch.zeros(2, COMMAND_FEATURES))
+        self.register_buffer("command_gains", torch.zeros(2, COMMAND_FEATURES - 1))
         self.obeying = False
         self.register_load_state_dict_post_hook(FastPolicy._note_gains)
 
@@ -85,17 +90,20 @@ class FastPolicy(Policy):
         self._note_gains()
 
     def command_features(self, batch: Batch) -> Tensor:
-        return (batch[COMMAND] @ self.command_gains).tanh()
+        scaled = batch[COMMAND] @ self.command_gains
+        pace = scaled[:, :1] / (scaled[:, 1:2] + 0.02)
+        return torch.cat([scaled, pace], 1).tanh()
 
-    def both(self, batch: Batch) -> tuple[Tensor, Tensor, Tensor]:
-        """The outputs of each network, and the logit that it is the first one's turn."""
+    def lower_outputs(self, batch: Batch) -> tuple[Tensor, Tensor]:
+        """The second network's, and the logit that it is the first one's turn."""
         lower, gate = self.lower(batch, self.command_features(batch)).tensor_split([-1], 1)
-        return self.best(batch), lower, DECISIVENESS * gate
+        return lower, DECISIVENESS * gate
 
     def outputs(self, batch: Batch) -> Tensor:
+        best = self.best(batch)
         if not self.obeying:
-            return self.best(batch)
-        best, lower, gate = self.both(batch)
+            return best
+        lower, gate = self.lower_outputs(batch)
         mixed = mixed_by(gate, best, lower)
         return torch.where(batch[TOP], best, mixed) if TOP in batch else mixed
 

@@ -8,8 +8,17 @@ import numpy as np
 from core.envs.catalogue import Shape
 from core.udrl.params import UdrlParams
 
-SHORT_JOBS_ROUNDS = ([0, 4_096, 16_384, 100_000, 200_000], [256, 256, 1_024, 1_024, 2_048])
+SHORT_JOBS_ROUNDS = (
+    [
+        0,
+        4_096,
+        16_384,
+    ],
+    [256, 256, 1_024],
+)
 """`steps_per_round` by `total_steps`. A small budget needs more rounds than long ones leave it."""
+WINDOW_ROUNDS, WINDOW_BYTES = 4, 2**26
+"""The fast preset learns its best from so many of the latest rounds, as far as they fit."""
 
 
 @dataclass(frozen=True)
@@ -32,19 +41,19 @@ class Settings:
 
 @dataclass(frozen=True)
 class FastSettings(Settings):
-    hidden_sizes: list[int] = field(default_factory=lambda: [96, 96])
-    learning_rate: float = 1e-3
+    hidden_sizes: list[int] = field(default_factory=lambda: [64, 64])
+    learning_rate: float = 2e-3
     batch_size: int = 256
-    steps_per_round: int = 2_048
-    discount: float = 0.995
-    trace_decay: float = 0.9
-    ambition: float = 1.5
+    steps_per_round: int = 1_024
+    discount: float = 0.993
+    trace_decay: float = 0.93
+    ambition: float = 1.1
     label_smoothing: float = 0.008
     replay_ratio: float = 6.0
     curiosity: float = 1.0
-    obedience_start: float = 0.4
+    obedience_start: float = 0.5
     obedience_share: float = 0.5
-    horizon_weight: float = 0.5
+    horizon_weight: float = 1.0
     rescue_penalty: float = 0.6
 
 

@@ -242,7 +242,8 @@ class UdrlTrainer(Trainer):
 
     def outcome(self) -> Outcome:
         metrics, target = self.metrics, self.params.target_return
-        measured = calibration.summarise(self.played["calibrate"], self.played["score"])
+        counted = self.params.failure is not None
+        measured = calibration.summarise(self.played["calibrate"], self.played["score"], counted)
         commands = np.vstack([metrics.least, metrics.most, self.ladder])
         trained_range = [commands.min(0).tolist(), commands.max(0).tolist()]
         facts = self.agent.facts | measured | {"trained_range": trained_range}
@@ -251,7 +252,6 @@ class UdrlTrainer(Trainer):
         agent = replace(self.agent, facts=facts, greedy=self.greedy)
         trained = Trained(agent, pack(self.learner.experience()))
         unprotected = self.probe.failures + int(self.evaluation.failures[0])
-        counted = self.params.failure is not None
         result = {
             "agent_id": trained.id,
             "steps": self.steps,
@@ -263,7 +263,9 @@ class UdrlTrainer(Trainer):
             "evaluation_failures": unprotected if counted else None,
         }
         missed = None if self.target_reached else target
-        warnings = calibration.warnings(self._returns("score"), random, missed)
+        warnings = calibration.warnings(
+            facts["calibration"], self._returns("score"), random, missed
+        )
         if counted and not (metrics.failures or unprotected or metrics.reported):
             warnings += unseen_key(self.params.failure)
         warnings += constant_trigger("params.teacher", metrics.all_rescues / metrics.steps)

@@ -1,4 +1,3 @@
-import numpy as np
 import pytest
 import torch
 
@@ -35,7 +34,8 @@ def test_a_target_stops_the_job_and_no_obedience_is_claimed(train):
     outcome, _ = train(target_return=475)
     assert outcome.result["target_reached"] and outcome.result["steps"] < 150_000
     assert returns(outcome).mean() >= 475
-    assert not outcome.agents[0].agent.seen_to_do(np.array([[200, 500]]))
+    assert not outcome.agents[0].agent.seen_to_do(200, None)
+    assert "ignores its commands" in outcome.warnings[0]
 
 
 @pytest.mark.parametrize(

@@ -38,10 +38,10 @@ def test_a_return_gets_the_time_in_which_it_was_met():
     commands = Commands(lambda: 1000)
     commands.baseline = 0
     for _ in range(8):
-        commands.note([0, 100], 0, 100, lower=True)
-        commands.note([100, 900], 100, 900, lower=True)
-        commands.note([100, 50], 0, 50, lower=True)
-        commands.note([210, 200], 200, 200, lower=False)
+        commands.note([0, 100], 0, 100, lower=True, failed=False)
+        commands.note([100, 900], 100, 900, lower=True, failed=False)
+        commands.note([100, 50], 0, 50, lower=True, failed=False)
+        commands.note([210, 200], 200, 200, lower=False, failed=False)
     assert commands.ladder(3).tolist() == [[0, 100], [100, 900], [200, 200]]
 
 

@@ -1,0 +1,80 @@
+"""How the fast preset learns to do its best. An action serves by earning more than was expected."""
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from core.data.simulators import Setup
+from core.envs.observations import Arrays
+from core.nn.encoders import Batch
+from core.nn.network import tensors
+from core.nn.policy import FIRST_STD, Policy
+from core.udrl.critic import CONTEXT, LEFT, Critic, Stream
+from core.udrl.lessons import Lessons
+from core.udrl.networks import LEAST_STD, FastPolicy
+from core.udrl.presets import WINDOW_ROUNDS, FastSettings
+
+STD_SPEED, STD_ROUNDS = 0.5, 200
+"""How far the log noise follows a round's evidence, in a job of up to so many rounds. A longer
+job follows more slowly, or it would stop exploring with most of its budget left."""
+STD_FALL = 6.0
+"""The most that the log noise may fall in a job, at an even pace. The mean needs it to move."""
+FORESIGHT = 200
+"""Steps. The critic is hardly told of a time limit that is much further off."""
+IMITATION_EFFORT = 8
+"""Another agent's answers have no noise in them, so they bear so many times more updates."""
+
+
+class Earning(Lessons):
+    def __init__(
+        self, policy: FastPolicy, setup: Setup, settings: FastSettings, rng: np.random.Generator
+    ) -> None:
+        critic = Critic(setup.observations, settings.hidden_sizes, rng, streams=1, context=1)
+        super().__init__(policy, policy.best, critic, settings, rng)
+        self.setup = setup
+
+    def outputs(self, batch: Batch) -> Tensor:
+        return self.network(batch)
+
+    def loss(self, batch: Batch) -> Tensor:
+        return self.misfit(self.outputs(batch), batch)
+
+    def study(
+        self,
+        steps: Arrays,
+        following: Arrays,
+        smoothing: float,
+        progress: float,
+        model: Policy | None,
+    ) -> None:
+        """`following` is what each of the lanes sees next. A `model` is imitated."""
+        settings, after = self.settings, tensors(following)
+        steps, batch = self.recall(steps, following, WINDOW_ROUNDS)
+        for each in (batch, after):
+            ahead = torch.expm1(-each[LEFT] / FORESIGHT) / np.expm1(-self.setup.longest / FORESIGHT)
+            each[CONTEXT] = 4 * ahead - 3
+        # A restart is not valued as an ending, or it would be a way out of every cost to come.
+        # A delayed reward is all there is, so nothing is to come after it.
+        final = steps["ended" if settings.delayed_reward else "terminated"] & ~steps["rescued"]
+        final |= steps["ended"] & (steps[LEFT][:, 0] <= 1)
+        gains = steps["gain"] - steps["penalty"]
+        stream = Stream(gains, final, settings.discount, settings.trace_decay)
+        _, [advantages] = self.critic.review(batch, after, steps["ended"], [stream])
+        if model:
+            still = torch.zeros(1, 1)
+            shown = self.targets(model.in_chunks(batch), batch, still, still)
+            self.plan(batch | shown, IMITATION_EFFORT)
+        else:
+            z = self.label(batch, advantages, smoothing, progress)
+            self._adapt_noise(batch, z, steps["latest"] & (steps[LEAST_STD][:, 0] == 0), progress)
+
+    def _adapt_noise(self, batch: Batch, z: Tensor, own: np.ndarray, progress: float) -> None:
+        """More where large draws did well, by the `own` steps: those that had today's noise."""
+        acted = self.policy.distribution(batch["acted"], batch)
+        if acted.continuous and own.any():
+            noise = acted.continuous.noise(acted.split(batch["action"])[-1])[own]
+            evidence = ((z[own] - z[own].mean()) * (noise.square() - 1)).mean(0)
+            rounds = self.settings.total_steps / self.settings.steps_per_round
+            log_std = self.policy.log_std
+            least = log_std.clamp(max=np.log(FIRST_STD) - STD_FALL * progress)
+            log_std.add_(STD_SPEED * min(STD_ROUNDS / rounds, 1) * evidence).clamp_(min=least)
