@@ -170,7 +170,8 @@ def test_the_baseline_is_taken_with_no_teacher():
         [{"observation": 2, side: bound}] for side, bound in (("above", 0.1), ("below", -0.1))
     ]
     teacher = {"kind": "fixed", "intervention": {"triggers": leaning, "reset": {"back": 10}}}
-    assert train("udrl", "CartPole-v1", 30_000, params={"teacher": teacher}).warnings == []
+    [warning] = train("udrl", "CartPole-v1", 30_000, params={"teacher": teacher}).warnings
+    assert "ignores its commands" in warning  # as it was trained for return alone
 
 
 def test_training_on_forgets_the_old_tasks_returns():

@@ -61,6 +61,11 @@ def test_curiosity_finds_a_sparse_reward(train):
     assert returns(outcome).mean() > -190
 
 
+def test_scouts_find_a_reward_that_lies_beyond_a_cost(train):
+    outcome, _ = train("MountainCarContinuous-v0", total_steps=100_000, obedience_share=0)
+    assert returns(outcome, episodes=4).mean() > 90
+
+
 def test_a_teacher_prevents_failures(train):
     lake = {
         "env": "reins/FrozenLake-v0",

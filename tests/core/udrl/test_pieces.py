@@ -1,11 +1,16 @@
 import numpy as np
 import pytest
+import torch
+from gymnasium.spaces import Box
 
 from core.data.collector import Start
 from core.data.steps import Recording
+from core.envs.actions import Actions
+from core.envs.spaces import describe
 from core.udrl import calibration
 from core.udrl.classic import ReplayBuffer
 from core.udrl.commands import Commands
+from core.udrl.lessons import within_bounds
 from core.udrl.trainer import UdrlTrainer
 from tests.support.training import begun
 
@@ -56,3 +61,65 @@ def test_the_score_is_from_episodes_that_did_not_pick_the_command():
     lucky, fresh = ([{"command": [5, 9], "return": earned, "length": 9}] for earned in (99, 4))
     facts = calibration.summarise(lucky, fresh)
     assert facts["mean_return"] == facts["calibration"][0]["mean_return"] == 4
+
+
+def test_a_horizon_is_not_taken_from_a_needless_failure():
+    commands = Commands(lambda: 1000)
+    commands.note([50, 1000], 0, 1000, lower=True, failed=False)
+    for _ in range(8):
+        commands.note([210, 200], 200, 200, lower=False, failed=False)
+        commands.note([100, 900], 90, 900, lower=True, failed=False)
+        commands.note([100, 80], 100, 80, lower=True, failed=True)
+    commands.baseline = 0
+    assert commands.ladder(3)[1].tolist() == [100, 900]
+
+
+def facts_of(*rungs):
+    """Each rung is a command's return, and those of its episodes. The last is the best."""
+    *lower, best = (
+        [{"command": [desired, 100], "return": earned, "length": 100} for earned in returns]
+        for desired, returns in rungs
+    )
+    return calibration.summarise([episode for rung in lower for episode in rung], best)
+
+
+@pytest.mark.parametrize(
+    ("desired", "horizon", "met"),
+    [
+        (None, None, True),
+        (10, None, True),
+        (10, 108, True),
+        (10, 130, False),
+        (-30, None, False),  # below the ladder
+        (30, None, False),  # beside a rung that was missed
+        (60, None, False),  # met on average, but only by luck
+        (90, None, True),
+        (105, None, True),
+        (130, None, False),  # the best command, which is more than it earns
+    ],
+)
+def test_a_command_is_in_range_only_where_calibration_met_it(prepare, desired, horizon, met):
+    agent = UdrlTrainer(prepare()).agent
+    rungs = (0, [1, 3]), (20, [19, 21]), (40, [70, 72]), (60, [20, 100]), (80, [79, 83])
+    agent.facts |= facts_of(*rungs, (130, [99, 101]))
+    assert agent.seen_to_do(desired, horizon) is met
+
+
+@pytest.mark.parametrize(("earned", "warned"), [(30, False), (90, True)])
+def test_an_agent_that_ignores_its_commands_says_so(earned, warned):
+    rows = facts_of((20, [earned]), (100, [100]))["calibration"]
+    found = calibration.warnings(rows, np.array([100.0]), np.array([0.0]), None)
+    assert ["ignores its commands" in each for each in found] == [True] * warned
+
+
+def test_a_mean_is_kept_only_within_the_bounds_that_there_are():
+    low, high = np.float32([[0, -np.inf, 0], [200, np.inf, np.inf]])
+    actions = Actions(describe(Box(low, high)))
+    means = torch.tensor([[-5.0] * 3, [5.0] * 3])
+    assert within_bounds(means, actions).tolist() == [[-1, -5, -1], [1, 5, 5]]
+
+
+def test_an_episodes_seed_fits_in_a_signed_32_bit_number(prepare):
+    learner = begun(UdrlTrainer(prepare())).learner
+    learner.collect(0, 0, 999)
+    assert all(0 <= start.seed < 2**31 for start in learner.collector.starts)
