@@ -1,4 +1,4 @@
-"""Measures whatever results.json lacks, then rewrites docs/udrl-results.md and its plots."""
+"""Measures whatever results.json lacks, then rewrites docs/udrl-results.md."""
 
 import argparse
 import json

@@ -1,13 +1,13 @@
-"""Stable-Baselines3's PPO with RL Zoo's settings: one thread, no rendering, evaluations untimed."""
+"""PPO with RL Zoo's settings: one thread, no rendering, evaluations untimed."""
 
 import time
 from collections.abc import Callable
+from importlib import import_module
 from typing import Any
 
 import gymnasium as gym
 import numpy as np
 import torch
-from stable_baselines3 import PPO
 from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.vec_env import DummyVecEnv, VecNormalize
 
@@ -36,15 +36,16 @@ ZOO: dict[str, dict[str, Any]] = {
 }  # fmt: skip
 
 
-def _score(model: PPO, envs: list[gym.Env], seed: int, greedy: bool) -> float:
+def _score(model: Any, envs: list[gym.Env], seed: int, greedy: bool) -> float:
     normaliser = model.get_vec_normalize_env()
     live = {env: env.reset(seed=seed + i)[0] for i, env in enumerate(envs)}
     total = 0.0
     while live:
-        seen = np.stack(list(live.values()))
+        # Always as many rows, or JAX would compile again for each count.
+        seen = np.resize(list(live.values()), (len(envs), *model.observation_space.shape))
         seen = normaliser.normalize_obs(seen) if normaliser else seen
         for env, action in zip(
-            list(live), model.predict(seen, deterministic=greedy)[0], strict=True
+            list(live), model.predict(seen, deterministic=greedy)[0], strict=False
         ):
             live[env], reward, terminated, truncated, _ = env.step(int(action))
             total += float(reward)
@@ -77,7 +78,6 @@ class _UntilTarget(BaseCallback):
 
     def _test(self, greedy: bool) -> float:
         """The mean of 100 episodes, unless the first few are far short of the target."""
-        assert isinstance(self.model, PPO)
         seed = 10**6 + self.num_timesteps
         glance = _score(self.model, self.envs[:6], seed - 6, greedy)
         if glance < self.target - 0.3 * abs(self.target):
@@ -88,11 +88,11 @@ class _UntilTarget(BaseCallback):
         return not self.reached
 
 
-def time_to_target(env: str, target: float, seed: int) -> dict[str, Any]:
+def time_to_target(library: str, env: str, target: float, seed: int) -> dict[str, Any]:
     torch.set_num_threads(1)
     zoo = ZOO[env]
     envs: Any = DummyVecEnv([lambda: gym.make(env)] * zoo["envs"])
-    model = PPO(
+    model = import_module(library).PPO(
         "MlpPolicy", VecNormalize(envs) if zoo["normalise"] else envs, seed=seed, **zoo["ppo"]
     )
     watch = _UntilTarget(env, target)

@@ -16,32 +16,24 @@ Run = Callable[[httpx.Client, int], Json]
 
 LANDER, LAKE = "LunarLander-v3", "reins/FrozenLake-v0"
 TARGETS = {LANDER: 200, "Acrobot-v1": -100, "CartPole-v1": 475}
-COMMANDS = {LANDER: [0, 50, 100, 150, 200, 250], "CartPole-v1": [50, 100, 200, 300, 400, 500]}
-HORIZONS = [200, 300, 400]
 SCORED = [
-    "Pendulum-v1",
+    "CartPole-v1",
     "LunarLanderContinuous-v3",
     "Blackjack-v1",
     "CliffWalking-v1",
     "FrozenLake-v1",
     "MountainCar-v0",
-    "Taxi-v4",
 ]
 EPISODES = 100
 FIRST_SEED_ONLY = {"classic", "delayed", "profile"}
 
 
-def roll(client: httpx.Client, agent_id: str, seed: int, **command: float) -> Json:
+def roll(client: httpx.Client, agent_id: str, seed: int) -> Json:
     """Fresh episodes in Gymnasium's own environment, with its own step limit and no teacher."""
-    body = {"episodes": EPISODES, "seed": 1000 * seed, "command": command or None}
+    body = {"episodes": EPISODES, "seed": 1000 * seed}
     reply = client.post(f"/v1/agents/{agent_id}/rollouts", json=body).raise_for_status().json()
     returns = np.array([episode["return"] for episode in reply["episodes"]])
-    found = {"mean": returns.mean(), "std": returns.std(), "length": reply["mean_length"]}
-    found["median_length"] = np.median([episode["length"] for episode in reply["episodes"]])
-    found["positive"] = (returns > 0).mean()
-    if command:
-        found["miss"] = np.abs(returns - command["desired_return"]).mean()
-    return command | {name: round(float(value), 3) for name, value in found.items()}
+    return {"mean": round(returns.mean(), 3), "positive": (returns > 0).mean()}
 
 
 def train(client: httpx.Client, seed: int, env: str, **params: Any) -> Json:
@@ -56,25 +48,16 @@ def train(client: httpx.Client, seed: int, env: str, **params: Any) -> Json:
     }
 
 
-def obey(client: httpx.Client, seed: int, env: str) -> Json:
-    trained = train(client, seed, env)
-    ask = partial(roll, client, trained["agent_id"], seed)
-    trained["returns"] = [ask(desired_return=desired) for desired in COMMANDS[env]]
-    if env == LANDER:
-        trained["horizons"] = [ask(desired_return=250, desired_horizon=h) for h in HORIZONS]
-    return trained
-
-
-def ppo(client: httpx.Client, seed: int, env: str) -> Json:
+def ppo(client: httpx.Client, seed: int, env: str, library: str) -> Json:
     from benchmarks.udrl.peer import time_to_target  # torch takes seconds to import
 
-    return time_to_target(env, TARGETS[env], seed)
+    return time_to_target(library, env, TARGETS[env], seed)
 
 
 RUNS: dict[str, Run] = {
-    **{f"obey/{env}": partial(obey, env=env) for env in COMMANDS},
     **{f"race/{env}": partial(train, env=env, target_return=t) for env, t in TARGETS.items()},
-    **{f"ppo/{env}": partial(ppo, env=env) for env in TARGETS},
+    **{f"ppo/{env}": partial(ppo, env=env, library="stable_baselines3") for env in TARGETS},
+    f"sbx/{LANDER}": partial(ppo, env=LANDER, library="sbx"),
     **{f"score/{env}": partial(train, env=env) for env in SCORED},
     "delayed": partial(train, env=LANDER, delayed_reward=True),
     "teacher/lake": partial(train, env=LAKE, teacher="back:6"),
