@@ -66,8 +66,16 @@ def stack(new_stack):
 
 def test_the_readme_leads_to_an_agent_that_obeys_and_the_other_pages_use_it(stack):
     reader = Reader(stack)
-    setup, *requests = blocks("README.md", "sh")[0].splitlines()
-    _, job, action, played = (json.loads(reader.run(f"{setup}\n{line}")) for line in requests)
+    best, commanded = map(float, reader.python(blocks("README.md", "python")[0]).split())
+    assert best >= 475 and commanded == pytest.approx(250, rel=0.15)
+
+    # Its job is the one that the first request would train.
+    setup, submit, *requests = blocks("README.md", "sh")[0].splitlines()
+    trained = stack.get("jobs", limit=1)["items"][0]["id"]
+    twin = json.loads(reader.run(f"{setup}\n{submit}"))
+    stack.post(f"jobs/{twin['id']}/cancel")
+    reader.printed += trained
+    job, action, played = (json.loads(reader.run(f"{setup}\n{line}")) for line in requests)
     assert job["result"]["mean_return"] >= 475
     assert action["action"] in (0, 1)
     assert played["mean_return"] == pytest.approx(250, rel=0.15)
