@@ -37,7 +37,8 @@ def test_masks_are_honoured_and_the_agent_can_do_without_them(algorithm):
 
 @both
 def test_the_better_way_of_acting_is_found(algorithm):
-    [half_trained] = finish(new_trainer(job(algorithm, "Quiz-v0", 6_000)))[0].agents
+    timid = {"ambition": 0.1} if algorithm == "udrl" else {}
+    [half_trained] = finish(new_trainer(job(algorithm, "Quiz-v0", 6_000, params=timid)))[0].agents
     assert half_trained.agent.greedy
 
 

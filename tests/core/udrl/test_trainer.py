@@ -45,7 +45,8 @@ def test_the_seed_settles_the_result(train):
 def test_steps_counts_every_step_and_keeps_to_the_budget(train, monkeypatch, preset):
     taken, step = [], CartPoleEnv.step
     monkeypatch.setattr(CartPoleEnv, "step", lambda *call: taken.append(1) or step(*call))
-    outcome, _ = train(preset=preset, total_steps=6_000, batch_size=16, **TINY)
+    few = {"updates_per_round": 5} if preset == "classic" else {}
+    outcome, _ = train(preset=preset, total_steps=6_000, **few, **TINY)
     assert 4_000 < outcome.result["steps"] == len(taken) <= 6_000
 
 
