@@ -15,6 +15,7 @@ from core.data.steps import Recording, take
 from core.envs.observations import Arrays
 from core.jobs.checkpoints import unpack
 from core.jobs.trainer import Trained
+from core.safety.interventions import NONE
 from core.udrl.agent import UdrlAgent
 from core.udrl.commands import Commands
 from core.udrl.credit import Credit
@@ -86,11 +87,12 @@ class Fast(Learner):
         return steps
 
     def _hold(self, lane: int, progress: float) -> int:
-        """Held amounts would trip up a body that is learning to walk, so they are a last resort."""
-        scout = lane % SCOUT_EVERY == SCOUT_EVERY - 1 and progress < SCOUT_UNTIL
-        if scout and not self.lower_lanes and (self.policy.actions.parts or self.commands.lost):
-            return SCOUT_HOLD
-        return 1
+        # A scout is reckless, and could outrun a teacher.
+        guarded = any(option != NONE for option in self.collector.setup.interventions)
+        # Held amounts would trip up a body that is learning to walk, so they are a last resort.
+        wanted = self.policy.actions.parts or self.commands.lost
+        due = lane % SCOUT_EVERY == SCOUT_EVERY - 1 and progress < SCOUT_UNTIL
+        return SCOUT_HOLD if due and wanted and not (guarded or self.lower_lanes) else 1
 
     def _flag_lanes(self, progress: float) -> np.ndarray:
         """Set the inputs that the policy has only in training. Gives the lower lanes."""
