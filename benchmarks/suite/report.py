@@ -28,6 +28,10 @@ def score(runs: list[Json]) -> float:
     return mean(run["score"] for run in runs)
 
 
+def each_seed(runs: list[Json]) -> str:
+    return f"**{score(runs):.4g}** ({listed(run['score'] for run in runs)})"
+
+
 def seconds_to(target: float, run: Json) -> float:
     return next((seconds for _, seconds, score in run["curve"] if score >= target), NEVER)
 
@@ -37,7 +41,7 @@ def beside_peers(results: Results, tasks: Json) -> str:
     for name, task in tasks.items():
         ours, random, *peers = (results[who, name] for who in ("reins", "random", "sb3", "sbx"))
         if not (ours and random and all(peers)):
-            rows.append([name, f"{task.steps:,}", f"{score(ours):.4g}" if ours else "", *[""] * 6])
+            rows.append([name, f"{task.steps:,}", each_seed(ours) if ours else "", *[""] * 6])
             continue
         target = max(map(score, peers))
         shares.append((score(ours) - score(random)) / (target - score(random)))
@@ -46,15 +50,15 @@ def beside_peers(results: Results, tasks: Json) -> str:
         rows.append(
             [
                 *(name, f"{task.steps:,}"),
-                f"**{score(ours):.4g}** ({listed(run['score'] for run in ours)})",
-                *(f"{score(runs):.4g}" + " (1 seed)" * (len(runs) == 1) for runs in peers),
+                each_seed(ours),
+                *map(each_seed, peers),
                 f"{shares[-1]:.2f}",
                 *("never" if own == NEVER else f"{own:.1f}", f"{theirs:.1f}"),
                 listed((median(run["seconds"] for run in runs) for runs in (ours, *peers)), ".0f"),
             ]
         )
     rows.append(["**Mean**", *[""] * 4, f"**{mean(shares):.2f}**" if shares else "", "", "", ""])
-    header = ["Task", "Steps", "Reins (each seed)", "SB3", "SBX", "Share"]
+    header = ["Task", "Steps", "Reins", "SB3", "SBX", "Share"]
     return table([*header, "Reins, s", "PPO, s", "Whole runs, s"], rows)
 
 
@@ -86,8 +90,7 @@ def ablations(results: Results) -> Iterator[list[Any]]:
         for name in ablation.tasks:
             sides = results["ablation", name], results[f"ablation/{mechanism}", name]
             if all(sides):
-                cells = (f"**{score(s):.4g}** ({listed(r['score'] for r in s)})" for s in sides)
-                yield [mechanism, name, *cells]
+                yield [mechanism, name, *map(each_seed, sides)]
 
 
 def write() -> None:
