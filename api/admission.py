@@ -4,13 +4,13 @@ import hashlib
 import json
 from dataclasses import replace
 from functools import cache, lru_cache
-from typing import Annotated
+from typing import Annotated, Any
 
 from fastapi import Header
 from pydantic import BaseModel, ValidationError
 
 from api import limits
-from api.agent_cache import read_agent
+from api.agent_cache import own_database, read_agent
 from core.agents.agent import Agent
 from core.algorithms import parse_job
 from core.common.errors import InvalidError, LimitError, NotFoundError
@@ -19,6 +19,7 @@ from core.common.model import explain
 from core.envs.catalogue import Task
 from core.jobs.spec import JobSpec
 from core.jobs.studies import Study
+from core.store import datasets
 from core.store.jobs import Idempotency, NewJob
 
 IdempotencyKey = Annotated[
@@ -43,23 +44,34 @@ def _parent(agent_id: str) -> Agent:
         raise InvalidError(f"params.from_agent: {error}") from None
 
 
+def _log(dataset_id: str) -> dict[str, Any]:
+    try:
+        with own_database() as db:
+            return datasets.get(db, dataset_id).summary
+    except NotFoundError as error:
+        raise InvalidError(f"dataset: {error}") from None
+
+
 class _Checks:
     """Jobs that are checked together share their environments and parents."""
 
     def __init__(self, memory_mb: int) -> None:
-        self._memory_mb, self._parent = memory_mb, cache(_parent)
+        self._memory_mb, self._parent, self._log = memory_mb, cache(_parent), cache(_log)
         self._sample = lru_cache(16)(lambda env, kwargs: Task(env, json.loads(kwargs)).sample())
 
     def admit(self, spec: JobSpec) -> NewJob:
         parent = self._parent(spec.parent_id) if spec.parent_id else None
-        spec, warnings = spec.prepare(parent, lambda t: self._sample(t.env, dumps(t.kwargs)))
-        if (needed := spec.memory_bytes() // 2**20) > self._memory_mb:
+        log = self._log(spec.dataset) if spec.dataset else None
+        spec, warnings = spec.prepare(parent, lambda t: self._sample(t.env, dumps(t.kwargs)), log)
+        if (needed := spec.memory_bytes(log) // 2**20) > self._memory_mb:
             raise LimitError(
                 f"params: the job needs about {needed} MB of memory, and the limit is"
-                f" {self._memory_mb} MB (REINS_MAX_JOB_MEMORY_MB); make its network, buffer or"
-                " number of students smaller"
+                f" {self._memory_mb} MB (REINS_MAX_JOB_MEMORY_MB); make its network, buffer,"
+                " dataset or number of students smaller"
             )
-        return NewJob(spec.model_dump(mode="json"), warnings, spec.parent_id)
+        return NewJob(
+            spec.model_dump(mode="json"), warnings, spec.parent_id, dataset_id=spec.dataset
+        )
 
 
 def admit(spec: JobSpec, memory_mb: int) -> NewJob:

@@ -3,6 +3,8 @@
 import gc
 import time
 from collections import OrderedDict
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -22,13 +24,19 @@ TRUST_SECONDS = 0.25
 OVERHEAD_BYTES = 200_000
 
 
-def read_agent(agent_id: str) -> Agent:
+@contextmanager
+def own_database() -> Iterator[Database]:
     """For the pool's processes, which keep no connection."""
     db = Database(Settings.load())
     try:
-        return load_agent(agents.data(db, agent_id))
+        yield db
     finally:
         db.engine.dispose()
+
+
+def read_agent(agent_id: str) -> Agent:
+    with own_database() as db:
+        return load_agent(agents.data(db, agent_id))
 
 
 recent_agent = lru_cache(2)(read_agent)

@@ -14,7 +14,7 @@ from starlette.types import ASGIApp
 from api.examples import add_examples
 from api.gate import Gate
 from api.problems import DOCUMENTED, answer_with_problems
-from api.routes import act, agents, envs, jobs, lakes, metrics, operations, studies
+from api.routes import act, agents, datasets, envs, jobs, lakes, metrics, operations, studies
 from api.service import Service
 
 DASHBOARD = Path(__file__).with_name("dashboard")
@@ -45,7 +45,7 @@ def create_app(service: Service) -> ASGIApp:
     # This only documents the token. The gate checks it, before any body is read.
     bearer = [Depends(HTTPBearer(auto_error=False))]
     app.include_router(operations.open_router)
-    for routes in (jobs, metrics, agents, act, envs, lakes, studies):
+    for routes in (jobs, metrics, agents, act, datasets, envs, lakes, studies):
         app.include_router(routes.router, prefix="/v1", dependencies=bearer)
     app.include_router(operations.router, dependencies=bearer)
 

@@ -128,7 +128,11 @@ class StrictRoute(APIRoute):
 
     def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
         handle = super().get_route_handler()
-        accepted = [parameter.alias for parameter in self.dependant.query_params]
+        accepted = [
+            name
+            for parameter in self.dependant.query_params
+            for name in getattr(parameter.field_info.annotation, "model_fields", [parameter.alias])
+        ]
 
         async def checked(request: Request) -> Response:
             for name, value in request.query_params.multi_items():

@@ -42,9 +42,21 @@ AGENT = SPACES | {
     "best_command": {"desired_return": -13, "desired_horizon": 13},
 }
 QUERY = {"observation": [0.01, 0.0, -0.02, 0.0], "command": COMMAND}
-ACTION = {"action": 1, "probabilities": [0.31, 0.69], "command": COMMAND, "in_range": True}
-EPISODE = {"return": 198, "length": 198, "failures": 1, "success": False}
-PLAYED = {"episodes": [EPISODE], "mean_return": 198, "mean_length": 198, "failure_rate": 1}
+ACTION = {
+    "action": 1,
+    "probabilities": [0.31, 0.69],
+    "command": COMMAND,
+    "in_range": True,
+    "familiar": None,
+}
+EPISODE = {"return": 198, "length": 198, "failures": 1, "success": False, "cost": None}
+PLAYED = {
+    "episodes": [EPISODE],
+    "mean_return": 198,
+    "mean_length": 198,
+    "failure_rate": 1,
+    "mean_cost": None,
+}
 GRID = {"job": SPEC, "grid": {"params.learning_rate": [0.001, 0.003]}, "seeds": [0]}
 STUDY_HEAD = GRID | {
     "id": "study_c07b5e92a4d1f863",
@@ -57,6 +69,20 @@ STUDY_HEAD = GRID | {
 STUDY = STUDY_HEAD | {"job_ids": [JOB_ID, "job_80aa3f6d15e9c7b2"], "summary": []}
 LAKE = {"map": ["SFG"], "start": 0, "triggers": [], "slip": 0.2, "step_limit": 200}
 MOVE = {"cell": 1, "reward": -0.01, "rescued": False, "outcome": None}
+SPREAD = {"mean": -31.5, "std": 9.5, "min": -41, "median": -31.5, "max": -22}
+DATASET: dict[str, Any] = SPACES | {
+    "id": "dataset_3b7e0c5a91d4f286",
+    "name": "walks",
+    "format": "minari",
+    "episodes": 2,
+    "steps": 63,
+    "columns": {"actions": [{"name": "action", "kind": "choice", "low": 0, "high": 3}]},
+    "returns": SPREAD,
+    "lengths": SPREAD | {"mean": 31.5, "min": 22, "median": 31.5, "max": 41},
+    "costs": None,
+    "notes": [],
+    "created_at": TIME,
+}
 CODE = {"code": "0eVq7mY2Lk9sT4uB1xNcR6aH"}
 
 
@@ -73,6 +99,7 @@ REQUESTS = {
     "play_rollouts": {"command": COMMAND, "episodes": 1, "seed": 0},
     "play_lake": {"env_kwargs": {"map": ["SFG"]}, "intervention": "back:6", "actions": [2]},
     "submit_study": GRID,
+    "upload_dataset": "episode,obs_0,action,reward\n1,0.5,left,1\n2,-0.5,right,0\n",
     "sign_in": CODE,
 }
 REPLIES = {
@@ -93,6 +120,9 @@ REPLIES = {
     "play_rollouts": PLAYED | {"command": COMMAND, "in_range": True, "seed": 0, "greedy": False},
     "film_episode": "GIF89a…",
     "export_agent": "(the bytes of the file)",
+    "upload_dataset": DATASET,
+    "list_datasets": _page(DATASET),
+    "get_dataset": DATASET,
     "list_envs": _page(
         {"id": "CliffWalking-v1", "env_kwargs": {"is_slippery": {"type": "boolean"}}, **SPACES}
     ),
@@ -125,7 +155,7 @@ def add_examples(app: FastAPI) -> None:
                     next(iter(part["content"].values()))["example"] = examples[name]
             for parameter in operation.get("parameters", []):
                 if parameter["name"] == "id":
-                    ids = {"agents": AGENT_ID, "studies": STUDY["id"]}
+                    ids = {"agents": AGENT_ID, "studies": STUDY["id"], "datasets": DATASET["id"]}
                     parameter["example"] = ids.get(operation["tags"][0], JOB_ID)
         return schema
 

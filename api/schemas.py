@@ -39,7 +39,8 @@ class JobError(Reply):
 
 class CheckedJob(Reply):
     algorithm: str
-    env: str
+    env: str | None
+    dataset: str | None = None
     env_kwargs: dict[str, Any]
     seed: int
     name: str | None
@@ -68,7 +69,7 @@ class Job(CheckedJob):
 
     @classmethod
     def of(cls, row: Record) -> Self:
-        return cls.model_validate({**row.spec, **row._mapping})
+        return cls.model_validate({**row.spec, **row._mapping, "env": row.env or None})
 
 
 class MetricRow(Reply, extra="allow"):
@@ -87,7 +88,8 @@ class AgentInfo(Reply, extra="allow"):
     job_id: str
     job_name: str | None
     algorithm: str
-    env: str
+    env: str | None
+    """Null for one that learned from a dataset alone."""
     env_kwargs: dict[str, Any]
     observation_space: dict[str, Any]
     action_space: dict[str, Any]

@@ -7,6 +7,7 @@ from fastapi import Depends, Request
 from api.agent_cache import AgentCache
 from api.monitoring import Monitor
 from api.pool import Pool
+from api.uploads import Spool
 from api.watcher import Watcher
 from core.broker.doorbell import Doorbell, make_celery
 from core.common.settings import Settings
@@ -24,6 +25,7 @@ class Service:
         self.watcher = Watcher(self.db)
         self.agents = AgentCache(self.db)
         self.pool = Pool(forks, settings)
+        self.spool = Spool(settings)
         # From the pool, so that the API itself never imports users' modules.
         self.envs = self.pool.run_at_start(catalogue.ids)
         self.monitor = Monitor(self.db)

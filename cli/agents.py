@@ -18,6 +18,7 @@ Return = Annotated[
 Horizon = Annotated[
     float | None, typer.Option("--horizon", "--desired-horizon", help="The steps to earn it in.")
 ]
+Budget = Annotated[float | None, typer.Option(help="The most that the episode may cost.")]
 Greedy = Annotated[
     bool | None,
     typer.Option(
@@ -50,7 +51,9 @@ def act(
     observation: Annotated[str, typer.Argument(help="As JSON, such as '[0.01, 0, -0.02, 0]'.")],
     desired_return: Return = None,
     desired_horizon: Horizon = None,
+    max_cost: Budget = None,
     last_reward: float | None = None,
+    last_cost: float | None = None,
     action_mask: Annotated[str | None, typer.Option(help="As JSON, such as '[1, 0, 1]'.")] = None,
     greedy: Greedy = None,
     seed: int | None = None,
@@ -62,7 +65,9 @@ def act(
         seen,
         desired_return=desired_return,
         desired_horizon=desired_horizon,
+        max_cost=max_cost,
         last_reward=last_reward,
+        last_cost=last_cost,
         action_mask=mask,
         greedy=greedy,
         seed=seed,
@@ -74,8 +79,10 @@ def rollout(
     agent: AgentId,
     desired_return: Return = None,
     desired_horizon: Horizon = None,
+    max_cost: Budget = None,
     episodes: int = 10,
     env_kwargs: EnvSettings = None,
+    save_as: Annotated[str | None, typer.Option(help="Keep them as a dataset.")] = None,
     greedy: Greedy = None,
     seed: int | None = None,
     as_json: AsJson = False,
@@ -85,7 +92,9 @@ def rollout(
         episodes,
         desired_return=desired_return,
         desired_horizon=desired_horizon,
+        max_cost=max_cost,
         env_kwargs=assignments(env_kwargs or [], "--env-set"),
+        save_as=save_as,
         greedy=greedy,
         seed=seed,
     )
@@ -100,13 +109,18 @@ def video(
     agent: AgentId,
     desired_return: Return = None,
     desired_horizon: Horizon = None,
+    max_cost: Budget = None,
     greedy: Greedy = None,
     seed: int | None = None,
     output: Output = None,
 ) -> None:
     """Save one episode as a GIF."""
     film = _agent(agent).video(
-        desired_return=desired_return, desired_horizon=desired_horizon, greedy=greedy, seed=seed
+        desired_return=desired_return,
+        desired_horizon=desired_horizon,
+        max_cost=max_cost,
+        greedy=greedy,
+        seed=seed,
     )
     _save(film, output, f"{agent.strip()}.gif")
 

@@ -10,7 +10,13 @@ from reins.tables import text
 
 TEACHER_COLUMNS = (
     *("teacher", "success_rate", "average_return", "training_failures", "agent_id"),
-    *("evaluation_failures", "search_failures", "search_evaluation_failures"),
+    *(
+        "average_cost",
+        "training_cost",
+        "evaluation_failures",
+        "search_failures",
+        "search_evaluation_failures",
+    ),
 )
 EXITS = {"succeeded": 0, "failed": Exit.FAILED, "cancelled": Exit.CANCELLED}
 
@@ -23,7 +29,8 @@ def _show(run: Job | Study) -> None:
         return
     result = dict(run.result or {})
     if teachers := result.pop("teachers", None):
-        print_table(teachers, TEACHER_COLUMNS)
+        costless = not run.params.get("cost")
+        print_table(teachers, [c for c in TEACHER_COLUMNS if not (costless and "cost" in c)])
         result |= {text(row["teacher"]): row["rule_text"] for row in teachers if "rule_text" in row}
     if "best_success_rate" in result:
         result["best possible success rate"] = result.pop("best_success_rate")

@@ -43,7 +43,8 @@ def _report(run: Job | Study, as_json: bool) -> None:
 
 def train(
     algorithm: Algorithm,
-    env: Annotated[str, typer.Argument(help="An id from `reins envs`.")],
+    env: Annotated[str | None, typer.Argument(help="An id from `reins envs`.")] = None,
+    dataset: Annotated[str | None, typer.Option(help="An id from `reins upload`.")] = None,
     params: Annotated[
         list[str] | None,
         typer.Option(
@@ -58,6 +59,7 @@ def train(
 ) -> None:
     """Submit a job, show its progress and print its result."""
     job: dict[str, Any] = {"algorithm": algorithm, "env": env, "seed": seed, "name": name}
+    job["dataset"] = dataset
     job["params"] = assignments(params or [], "--set")
     job["env_kwargs"] = assignments(env_kwargs or [], "--env-set")
     _submit(Job, job, wait, as_json)
@@ -117,8 +119,8 @@ def rename(id: JobId, name: str) -> None:
 
 
 def delete(id: Id) -> None:
-    """Remove an ended job or study, with all that it stored."""
-    find(id).delete()
+    """Remove an ended job or study, with all that it stored, or a dataset."""
+    (connect().dataset(id) if fold(id).startswith("dataset_") else find(id)).delete()
 
 
 def envs(as_json: AsJson = False) -> None:

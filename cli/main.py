@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from cli import agents, jobs, parts
+from cli import agents, datasets, jobs, parts
 from cli.output import Exit
 from core.common.errors import ReinsError
 from reins import Error
@@ -17,7 +17,12 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for group, panel in ((parts, "Run the service"), (jobs, "Train"), (agents, "Use an agent")):
+for group, panel in (
+    (parts, "Run the service"),
+    (jobs, "Train"),
+    (datasets, "Train"),
+    (agents, "Use an agent"),
+):
     for command in group.COMMANDS:
         app.command(rich_help_panel=panel)(command)
 

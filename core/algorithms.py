@@ -1,6 +1,7 @@
 """The registry: all that the service knows of each algorithm."""
 
 import importlib
+import pkgutil
 from dataclasses import dataclass
 from types import ModuleType
 from typing import Any
@@ -11,6 +12,7 @@ from core.cisr.spec import CisrJob
 from core.common.errors import InvalidError
 from core.common.model import fold, fold_keys
 from core.common.snapshot import FORMAT_VERSION, Snapshot
+from core.data.logs.log import Log
 from core.jobs.spec import JobSpec
 from core.jobs.trainer import Trained, Trainer
 from core.udrl.agent import UdrlAgent
@@ -24,21 +26,31 @@ class Algorithm:
     agent: type[Agent]
     trainer: str
     """As `module:Class`, because trainers import Numba and more, and only workers need those."""
+    log_trainer: str = ""
+    """For a job with a dataset."""
 
-    def trainer_module(self) -> ModuleType:
-        return importlib.import_module(self.trainer.partition(":")[0])
+    def trainer_modules(self) -> list[ModuleType]:
+        names = filter(None, (self.trainer, self.log_trainer))
+        return [importlib.import_module(name.partition(":")[0]) for name in names]
 
     def warm_up(self) -> None:
         """Compile now what would make a job's first step look like a hang."""
-        if hasattr(module := self.trainer_module(), "warm_up"):
-            module.warm_up()
+        for module in self.trainer_modules():
+            if hasattr(module, "warm_up"):
+                module.warm_up()
 
-    def new_trainer(self, spec: JobSpec, parent: Trained | None = None, cores: int = 1) -> Trainer:
-        return getattr(self.trainer_module(), self.trainer.partition(":")[2])(spec, parent, cores)
+    def new_trainer(
+        self, spec: JobSpec, parent: Trained | None = None, cores: int = 1, log: Log | None = None
+    ) -> Trainer:
+        if log:
+            return pkgutil.resolve_name(self.log_trainer)(spec, log, cores)
+        return pkgutil.resolve_name(self.trainer)(spec, parent, cores)
 
 
 ALGORITHMS = {
-    "udrl": Algorithm(UdrlJob, UdrlAgent, "core.udrl.trainer:UdrlTrainer"),
+    "udrl": Algorithm(
+        UdrlJob, UdrlAgent, "core.udrl.trainer:UdrlTrainer", "core.udrl.log_trainer:LogTrainer"
+    ),
     "cisr": Algorithm(CisrJob, CisrAgent, "core.cisr.trainer:CisrTrainer"),
 }
 

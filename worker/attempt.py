@@ -4,6 +4,7 @@ import json
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from itertools import count, takewhile
 from multiprocessing.connection import Connection
 from typing import Any, TypeVar
 
@@ -13,9 +14,10 @@ from core.common.logs import log
 from core.common.pulse import pulse
 from core.common.settings import Settings
 from core.common.snapshot import Snapshot
+from core.data.logs.log import Log
 from core.envs.catalogue import registered
 from core.jobs.trainer import Row, Trained, Trainer
-from core.store import agents, metrics
+from core.store import agents, datasets, metrics
 from core.store.claims import Checkpoint, Claim, ClaimLostError
 from core.store.database import UNAVAILABLE, Database
 from worker.link import Link
@@ -57,7 +59,7 @@ class Attempt:
         try:
             spec, parent = parse_job(self.claim.job.spec), self._parent()
             trainer = ALGORITHMS[spec.algorithm].new_trainer(
-                spec, parent, self.settings.cores_per_job
+                spec, parent, self.settings.cores_per_job, self._log()
             )
             try:
                 return self._train(self._resumed(trainer))
@@ -104,6 +106,13 @@ class Attempt:
         except NotFoundError:
             raise NotFoundError(f"{parent_id}, which this job trains on from, is deleted") from None
         return load_trained(parent_id, data, experience)
+
+    def _log(self) -> Log | None:
+        if not (id := self.claim.job.dataset_id):
+            return None
+        db = self.claim.db
+        parts: Any = takewhile(bool, (self._store(datasets.part, db, id, n) for n in count()))
+        return Log(id, self._store(datasets.get, db, id).summary, parts)
 
     def _train(self, trainer: Trainer) -> str:
         record_at = time.monotonic()

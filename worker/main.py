@@ -38,7 +38,7 @@ def run_worker(settings: Settings, slots: int) -> None:
         drain(db, forks, settings, stopping)
 
     def start_sweeper(**_: Any) -> None:
-        arguments = (db, Doorbell(celery), settings.data_file("heartbeat"))
+        arguments = db, Doorbell(celery), settings.data_file("heartbeat"), settings.lease_seconds
         threading.Thread(target=sweep_for_ever, args=arguments, name="sweeper", daemon=True).start()
         log.info("worker started with %d job slots", slots)
 

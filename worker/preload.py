@@ -7,7 +7,7 @@ from core.algorithms import ALGORITHMS
 from core.nn.advantages import advantages
 
 for algorithm in ALGORITHMS.values():
-    algorithm.trainer_module()
+    algorithm.trainer_modules()
 
 # Numba's first call loads its compiler. Nothing may train here: autograd does not outlive a fork.
 _amounts, _flags = np.zeros((1, 1), np.float32), np.zeros((1, 1), bool)

@@ -1,4 +1,4 @@
-// Buttons that act on a job or a study. Each that cannot be undone names it, and asks.
+// Buttons that act on a job, a study or a dataset. Each that cannot be undone names it, and asks.
 
 import { post, send } from "./client.js";
 import { button, h } from "./dom.js";
@@ -17,7 +17,9 @@ export function endButton(kind, item, done) {
     return asking("Cancel", item, "What has not succeeded yet will store no agent.", cancel);
   }
   const remove = () => send("DELETE", `v1/${path}`).then(() => done(true));
-  return asking("Delete", item, "Its metrics and agents go with it.", remove);
+  const loss =
+    kind === "datasets" ? "Agents that learned from it stay." : "Its metrics and agents go with it.";
+  return asking("Delete", item, loss, remove);
 }
 
 export function finishButton(job, done) {

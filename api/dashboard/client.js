@@ -26,7 +26,7 @@ export async function send(
   const request = {
     method,
     headers: { Authorization: `Bearer ${bytes}`, ...headers },
-    body: JSON.stringify(body),
+    body: body instanceof Blob ? body : JSON.stringify(body),
   };
   const reply = await fetch(`${path}?${queryString(query)}`, request).catch(() => {
     throw Object.assign(new Error("The server does not answer."), { passing: true });
@@ -46,8 +46,7 @@ export async function send(
 
 export const get = async (path, query) => (await send("GET", `v1/${path}`, { query })).json();
 
-export const post = async (path, body, headers) =>
-  (await send("POST", `v1/${path}`, { body, headers })).json();
+export const post = async (path, body) => (await send("POST", `v1/${path}`, { body })).json();
 
 // Calls `refresh` now and then, until it gives false or the page is left. It outlasts a restart.
 export async function keepFresh(signal, refresh, milliseconds = 1000) {

@@ -4,10 +4,11 @@ import { storedToken, storeToken } from "./client.js";
 import { alert, div, fill, link, notify, soft } from "./dom.js";
 import { agentPage } from "./pages/agent.js";
 import { comparePage } from "./pages/compare.js";
-import { jobFormPage, studyFormPage } from "./pages/form.js";
+import { datasetPage } from "./pages/dataset.js";
+import { jobFormPage, studyFormPage, uploadPage } from "./pages/form.js";
 import { gamePage } from "./pages/game.js";
 import { jobPage } from "./pages/job.js";
-import { agentsPage, jobsPage, studiesPage } from "./pages/lists.js";
+import { agentsPage, datasetsPage, jobsPage, studiesPage } from "./pages/lists.js";
 import { redeem, signInPage } from "./pages/sign-in.js";
 import { studyPage } from "./pages/study.js";
 
@@ -19,6 +20,9 @@ const PAGES = new Map([
   ["studies/", studyPage],
   ["agents", agentsPage],
   ["agents/", agentPage],
+  ["datasets", datasetsPage],
+  ["datasets/", datasetPage],
+  ["new-dataset", uploadPage],
   ["new", jobFormPage],
   ["new-study", studyFormPage],
   ["compare", comparePage],

@@ -104,7 +104,7 @@ class Shortcut:
                 if _is_light(body, batched):
                     reply = _answer(agent, body, batched)
                 else:
-                    line, call = f"queries of {agent.task.env}", (id, body, batched)
+                    line, call = f"queries of {agent.task.env or 'logs'}", (id, body, batched)
                     reply = await self._service.pool.run(receive, line, _answer_in_pool, *call)
         except (ReinsError, ValidationError, *UNAVAILABLE) as error:
             return await describe(error)(scope, receive, send)

@@ -2,6 +2,7 @@
 
 from reins.agents import Agent
 from reins.client import Client
+from reins.datasets import Dataset
 from reins.errors import Error, NotSucceededError, UnavailableError
 from reins.offline import LocalAgent, load
 from reins.playing import Episode, Pilot
@@ -11,6 +12,7 @@ from reins.tables import Listing, Table
 __all__ = [
     "Agent",
     "Client",
+    "Dataset",
     "Episode",
     "Error",
     "Job",

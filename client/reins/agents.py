@@ -17,7 +17,7 @@ class Agent(Record, Player):
     job_id: str
     job_name: str | None
     algorithm: str
-    env: str
+    env: str | None
     env_kwargs: dict[str, Any]
     greedy: bool
 
@@ -33,11 +33,14 @@ class Agent(Record, Player):
         env_kwargs: dict[str, Any] | None = None,
         greedy: bool | None = None,
         seed: int | None = None,
+        save_as: str | None = None,
         **command: Unpack[Command],
     ) -> dict[str, Any]:
-        """Play whole episodes on the server."""
+        """Play whole episodes on the server. With `save_as`, they become a dataset of that name."""
         request = {"command": command, "episodes": episodes, "greedy": greedy, "seed": seed}
-        return self._api.post(self._path("rollouts"), request | {"env_kwargs": env_kwargs or {}})
+        return self._api.post(
+            self._path("rollouts"), request | {"env_kwargs": env_kwargs or {}, "save_as": save_as}
+        )
 
     def video(
         self, *, greedy: bool | None = None, seed: int | None = None, **command: Unpack[Command]
@@ -63,4 +66,5 @@ class Agent(Record, Player):
 
     def details(self) -> list[Row]:
         scores = ("success_rate", "average_return", "training_failures")
-        return self.fields.get("calibration") or [{name: self.fields.get(name) for name in scores}]
+        rows = self.fields.get("calibration") or self.fields.get("logged_commands")
+        return rows or [{name: self.fields.get(name) for name in scores}]

@@ -1,16 +1,23 @@
 """The way in: submitting, and finding what the server has."""
 
+import shutil
 import warnings
 from collections.abc import Iterable, Mapping
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any, Self, TypeVar
 
 from reins.agents import Agent
-from reins.connection import Connection, path
+from reins.connection import Connection, File, path
+from reins.datasets import Dataset
 from reins.records import Record
 from reins.runs import Job, Study
 from reins.tables import Listing, Row, Table
 
 R = TypeVar("R", bound=Record)
+
+SLOWEST_BYTES_A_SECOND = 2**19
+"""At which the server may read a file."""
 
 
 class Client:
@@ -33,8 +40,9 @@ class Client:
     def submit(
         self,
         algorithm: str,
-        env: str,
+        env: str | None = None,
         *,
+        dataset: Dataset | str | None = None,
         env_kwargs: Mapping[str, Any] | None = None,
         seed: int = 0,
         name: str | None = None,
@@ -42,10 +50,12 @@ class Client:
         **more_params: Any,
     ) -> Job:
         """Queue a job and return at once. Any further keyword is one of its `params`."""
-        job = _job(algorithm, env, env_kwargs, {**(params or {}), **more_params})
+        job = _job(algorithm, env, dataset, env_kwargs, {**(params or {}), **more_params})
         return Job(self.api, self.api.post(path("jobs"), job | {"seed": seed, "name": name}))
 
-    def train(self, algorithm: str, env: str, *, progress: bool = True, **settings: Any) -> Job:
+    def train(
+        self, algorithm: str, env: str | None = None, *, progress: bool = True, **settings: Any
+    ) -> Job:
         """As `submit`, but wait for the job. Raises NotSucceededError if it ends with no agent."""
         job = self.submit(algorithm, env, **settings)
         try:
@@ -60,8 +70,9 @@ class Client:
     def submit_study(
         self,
         algorithm: str,
-        env: str,
+        env: str | None = None,
         *,
+        dataset: Dataset | str | None = None,
         grid: Mapping[str, Iterable[Any]] | None = None,
         seeds: Iterable[int] | None = None,
         env_kwargs: Mapping[str, Any] | None = None,
@@ -70,9 +81,32 @@ class Client:
         **more_params: Any,
     ) -> Study:
         """Queue a job for each seed and each mix of `grid`, whose keys are as `params.clip`."""
-        job = _job(algorithm, env, env_kwargs, {**(params or {}), **more_params})
+        job = _job(algorithm, env, dataset, env_kwargs, {**(params or {}), **more_params})
         study = {"job": job, "grid": grid or {}, "seeds": seeds, "name": name}
         return Study(self.api, self.api.post(path("studies"), study))
+
+    def upload(
+        self, file: str | Path, *, name: str | None = None, **columns: str | Iterable[str] | None
+    ) -> Dataset:
+        """Store a CSV or Parquet file, or a Minari dataset's folder or zip.
+
+        Further keywords say which column is what, such as `episode="Store"`.
+        """
+        file = Path(file).expanduser()
+        query = {k: v if isinstance(v, str | None) else ",".join(v) for k, v in columns.items()}
+        query["name"] = name or file.resolve().stem
+        with TemporaryDirectory() as scratch:
+            if file.is_dir():
+                file = Path(shutil.make_archive(f"{scratch}/log", "zip", file))
+            seconds = self.api.timeout + file.stat().st_size / SLOWEST_BYTES_A_SECOND
+            reply = self.api.send("POST", path("datasets"), File(file), query, timeout=seconds)
+        return Dataset(self.api, reply.json())
+
+    def dataset(self, id: str) -> Dataset:
+        return self._one(Dataset, id)
+
+    def datasets(self, *, limit: int | None = None) -> Listing[Dataset]:
+        return self._all(Dataset, limit)
 
     def job(self, id: str) -> Job:
         return self._one(Job, id)
@@ -128,5 +162,6 @@ class Client:
         return f"Client({self.api.url!r})"
 
 
-def _job(algorithm: str, env: str, env_kwargs: Any, params: dict[str, Any]) -> dict[str, Any]:
-    return {"algorithm": algorithm, "env": env, "env_kwargs": env_kwargs or {}, "params": params}
+def _job(algorithm: str, env: Any, dataset: Any, kwargs: Any, params: Any) -> dict[str, Any]:
+    task = {"env": env, "dataset": getattr(dataset, "id", dataset), "env_kwargs": kwargs or {}}
+    return {"algorithm": algorithm, **task, "params": params}

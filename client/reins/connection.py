@@ -4,6 +4,7 @@ import json
 import secrets
 import time
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
@@ -28,6 +29,18 @@ def path(*parts: str) -> str:
     return "/v1/" + "/".join(quote(part.strip(), safe="").replace(".", "%2E") for part in parts)
 
 
+class File:
+    """A body that is read from its start each time that it is sent."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+
+    def __iter__(self) -> Iterator[bytes]:
+        with self.path.open("rb") as file:
+            while data := file.read(2**20):
+                yield data
+
+
 class Connection:
     def __init__(self, url: str | None, token: str | None, timeout: float, patience: float) -> None:
         found = find_url(url)
@@ -50,13 +63,18 @@ class Connection:
         timeout: float | None = None,
         patience: float | None = None,
     ) -> httpx.Response:
+        """`body` is sent as JSON, unless it is a `File`."""
+        headers = {"Idempotency-Key": secrets.token_hex(16)} if method == "POST" else {}
+        if isinstance(body, File):
+            headers["Content-Length"] = str(body.path.stat().st_size)
+        elif body is not None:
+            body = json.dumps(body, default=plain)  # with NaN, so that the reply names its field
         request = self._http.build_request(
             method,
             path,
-            # NaN goes through, so that the server's reply names its field.
-            content=None if body is None else json.dumps(body, default=plain),
+            content=body,
             params={name: value for name, value in (query or {}).items() if value is not None},
-            headers={"Idempotency-Key": secrets.token_hex(16)} if method == "POST" else None,
+            headers=headers,
             timeout=httpx.Timeout(timeout or self.timeout, connect=5),
         )
         deadline = time.monotonic() + (self.patience if patience is None else patience)

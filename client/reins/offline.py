@@ -14,6 +14,8 @@ from reins.errors import Error
 from reins.playing import Command, Player, Reply
 from reins.values import Space, array, leaves, parts
 
+FIELDS = tuple(Command.__annotations__)
+
 
 def load(file: str | Path) -> "LocalAgent":
     """Open a file from `Agent.download` or `reins export`."""
@@ -53,8 +55,8 @@ class LocalAgent(Player):
         import numpy as np
 
         inputs = _observation_inputs(self.observation_space, query["observation"])
-        if command := self._command(query.get("command") or {}, query.get("last_reward")):
-            inputs["command"] = np.array([[*command.values()]], np.float32)
+        if command := self._command(query):
+            inputs["command"] = np.array([command], np.float32)
         if not (self.greedy if query.get("greedy") is None else query["greedy"]):
             noise = _normals(query.get("seed"), self.fields["noise_size"])
             inputs["noise"] = np.array([noise], np.float32)
@@ -66,36 +68,55 @@ class LocalAgent(Player):
         return {
             "action": _nested(self.action_space, iter(np.ravel(action))),
             "probabilities": [part.tolist() for part in chances] or None,
-            "command": command,
+            "command": _as_command(command) if command else None,
             "in_range": not command or self._trained_on(command),
+            "familiar": None,
         }
 
-    def _command(self, given: dict[str, Any], reward: float | None) -> Command | None:
+    def _command(self, query: dict[str, Any]) -> list[float]:
         """With its gaps filled, and moved on by the last step."""
-        import numpy as np
-
-        about, known = self.fields, Command.__annotations__ if "best_command" in self.fields else ()
+        about, given = self.fields, query.get("command") or {}
+        known = FIELDS[: 2 * ("best_command" in about) + about.get("budgeted", False)]
         for name, value in given.items():
             if value is not None and (name not in known or not math.isfinite(value)):
                 raise Error("invalid_request", f"command: this agent takes no {name} of {value}")
         if not known:
-            return None
-        owed, horizon = given.get("desired_return"), given.get("desired_horizon")
+            return []
+        owed, horizon, budget = map(given.get, FIELDS)
+        if owed is None and budget is not None:
+            owed = self._suited("desired_return", "max_cost", budget)
+            horizon = horizon or round(self._suited("desired_horizon", "max_cost", budget))
         owed = about["best_command"]["desired_return"] if owed is None else owed
-        if horizon is None:
-            returns = [row["desired_return"] for row in about["calibration"]]
-            horizons = [row["desired_horizon"] for row in about["calibration"]]
-            horizon = np.interp(owed, returns, horizons).round()
-        if reward is not None:
-            owed -= 0 if about["delayed_reward"] else reward
+        horizon = horizon or round(self._suited("desired_horizon", "desired_return", owed))
+        reward, cost = query.get("last_reward"), query.get("last_cost")
+        if reward is not None or cost is not None:
+            if cost is None and budget is not None:
+                raise Error("invalid_request", "last_cost: the budget cannot run down without it")
+            owed -= 0 if about["delayed_reward"] else reward or 0
             owed = owed if about["return_cap"] is None else min(owed, about["return_cap"])
             horizon = max(horizon - 1, 1)
-        steps = float(horizon) if horizon % 1 else int(horizon)
-        return {"desired_return": float(owed), "desired_horizon": steps}
+        return [owed, horizon, math.inf if budget is None else budget - (cost or 0)][: len(known)]
 
-    def _trained_on(self, command: Command) -> bool:
-        ranges = zip(*self.fields["trained_range"], command.values(), strict=True)
+    def _suited(self, wanted: str, by: str, value: float) -> float:
+        """Between the rows that were measured or, failing those, that the log suggests."""
+        import numpy as np
+
+        for rows in (self.fields["calibration"], self.fields.get("logged_commands", ())):
+            if rows := [r for r in rows if (r.get("max_cost") is None) != (by == "max_cost")]:
+                break
+        return float(np.interp(value, [row[by] for row in rows], [row[wanted] for row in rows]))
+
+    def _trained_on(self, command: list[float]) -> bool:
+        pace = self.fields.get("least_cost_a_step")
+        if command[2:] not in ([], [math.inf]) and (pace is None or command[2] < pace * command[1]):
+            return False
+        ranges = zip(*self.fields["trained_range"], command, strict=False)
         return all(least <= value <= most for least, most, value in ranges)
+
+
+def _as_command(row: list[float]) -> Any:
+    values = float(row[0]), row[1] if row[1] % 1 else int(row[1]), *row[2:]
+    return {name: x if x < math.inf else None for name, x in zip(FIELDS, values, strict=False)}
 
 
 def _observation_inputs(space: Space, observation: Any) -> dict[str, Any]:
@@ -103,6 +124,9 @@ def _observation_inputs(space: Space, observation: Any) -> dict[str, Any]:
 
     inputs, numbers = {}, []
     try:
+        if isinstance(observation, dict) and "names" in space:
+            values = {key.strip().lower(): value for key, value in observation.items()}
+            observation = [values[name.lower()] for name in space["names"]]
         for name, leaf, value in leaves(space, observation, "observation"):
             value, shape = np.asarray(value), tuple(leaf.get("shape", ()))
             if value.shape != shape or not np.isfinite(value).all():
@@ -154,6 +178,8 @@ def _checked(mask: list[Any], counts: list[int]) -> list[Any]:
 
 def _nested(space: Space, numbers: Iterator[Any]) -> Any:
     """An action as in JSON, from the graph's row of numbers."""
+    if "labels" in space:
+        return space["labels"][int(next(numbers))]
     if "spaces" not in space:
         return array(space, [*islice(numbers, math.prod(space.get("shape", ())))]).tolist()
     found = {str(key): _nested(part, numbers) for key, part in parts(space).items()}

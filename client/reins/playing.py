@@ -5,6 +5,7 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, TypedDict, Unpack
 
+from reins.costs import Cost, meter
 from reins.values import Space, flags, for_env, parts
 
 if TYPE_CHECKING:
@@ -16,6 +17,8 @@ class Command(TypedDict, total=False):
     """The return to earn. By default, the agent's best."""
     desired_horizon: float | None
     """The steps to earn it in. By default, as many as suit the return."""
+    max_cost: float | None
+    """The most that the episode may cost, for an agent whose job had a cost."""
 
 
 class Reply(TypedDict):
@@ -24,6 +27,7 @@ class Reply(TypedDict):
     probabilities: list[Any] | None
     command: Command | None
     in_range: bool
+    familiar: bool | None
 
 
 @dataclass(frozen=True)
@@ -34,9 +38,11 @@ class Episode:
     """False if a limit on its steps cut it off."""
     command: Command | None
     """The command that it began with."""
+    total_cost: float | None = None
 
 
 class Player(ABC):
+    fields: dict[str, Any]
     observation_space: Space
     action_space: Space
 
@@ -49,13 +55,15 @@ class Player(ABC):
         observation: Any,
         *,
         last_reward: float | None = None,
+        last_cost: float | None = None,
         action_mask: Any = None,
         greedy: bool | None = None,
         seed: int | None = None,
         **command: Unpack[Command],
     ) -> Reply:
         """One action, with no state kept. A `pilot` keeps the command for you."""
-        query = {"observation": observation, "command": command, "last_reward": last_reward}
+        query = {"observation": observation, "command": command}
+        query |= {"last_reward": last_reward, "last_cost": last_cost}
         mask = None if action_mask is None else flags(action_mask)
         return self._answer([query | {"action_mask": mask, "greedy": greedy, "seed": seed}])[0]
 
@@ -72,21 +80,29 @@ class Player(ABC):
         greedy: bool | None = None,
         seed: int | None = None,
         max_steps: int | None = None,
+        cost: Cost = None,
         **command: Unpack[Command],
     ) -> Episode:
         """One episode in a Gymnasium environment. `seed` settles its luck and the agent's draws."""
         seed = None if seed is None else int(seed)  # Gymnasium refuses NumPy's integers
         pilot = self.pilot(greedy=greedy, seed=seed, **command)
         observation, info = env.reset(seed=seed)
-        reward, total, length, first = None, 0.0, 0, None
+        reward, spent, total, total_cost, length, first = None, None, 0.0, 0.0, 0, None
+        read_cost = self.meter(cost, command)
         while True:
-            action = pilot.act(observation, reward, self.mask(env, info))
+            action = pilot.act(observation, reward, self.mask(env, info), spent)
             first = first or pilot.command
-            observation, reward, terminated, truncated, info = env.step(action)
-            reward = float(reward)
-            total, length = total + reward, length + 1
+            observation, reward, terminated, truncated, info = step = env.step(action)
+            reward, spent = float(reward), read_cost(step)
+            total, total_cost, length = total + reward, total_cost + (spent or 0), length + 1
             if terminated or truncated or (max_steps is not None and length >= max_steps):
-                return Episode(total, length, bool(terminated), first)
+                costs = None if spent is None else total_cost
+                return Episode(total, length, bool(terminated), first, costs)
+
+    def meter(self, cost: Cost, command: Command) -> Any:
+        """A function from what `step` gave to its cost."""
+        needed = command.get("max_cost") is not None and bool(self.fields.get("budgeted"))
+        return meter(cost, self.fields.get("cost"), needed)
 
     def mask(self, env: Any, info: dict[str, Any]) -> Any:
         """The environment's mask, from where training reads it, or None."""
@@ -110,11 +126,11 @@ class Player(ABC):
         actions = [for_env(self.action_space, reply["action"]) for reply in replies]
         return stack(actions) if batched else actions[0], None
 
-    def commanded(self, env: Any, **command: Unpack[Command]) -> "Commanded":
+    def commanded(self, env: Any, *, cost: Cost = None, **command: Unpack[Command]) -> "Commanded":
         """A model and its environment in one, so that `predict` does see rewards and masks."""
         from reins.vectors import Commanded
 
-        return Commanded(env, self, command)
+        return Commanded(env, self, command, cost)
 
 
 class Pilot:
@@ -129,12 +145,17 @@ class Pilot:
         self._draws = random.Random(None if seed is None else int(seed))
 
     def act(
-        self, observation: Any, last_reward: float | None = None, action_mask: Any = None
+        self,
+        observation: Any,
+        last_reward: float | None = None,
+        action_mask: Any = None,
+        last_cost: float | None = None,
     ) -> Any:
         """The action to hand to the environment. `last_reward` is what the one before it earned."""
         reply = self.agent.act(
             observation,
             last_reward=last_reward,
+            last_cost=last_cost,
             action_mask=action_mask,
             greedy=self.greedy,
             seed=self._draws.getrandbits(63),

@@ -1,4 +1,4 @@
-"""What jobs, studies and agents have in common."""
+"""What jobs, studies, datasets and agents have in common."""
 
 from abc import ABC, abstractmethod
 from typing import Any, ClassVar

@@ -84,7 +84,8 @@ class Job(Run):
     KIND = "jobs"
 
     algorithm: str
-    env: str
+    env: str | None
+    dataset: str | None
     env_kwargs: dict[str, Any]
     seed: int
     study_id: str | None
@@ -124,9 +125,14 @@ class Job(Run):
 
     @property
     def agent(self) -> Agent:
-        """For CISR, the best of `agents`: by success rate, and then by return."""
-        scores = ("success_rate", "average_return")
-        return max(self.agents, key=lambda agent: [agent.fields.get(name) or 0 for name in scores])
+        """For CISR, the best of `agents`: by any cost limit, success rate and then return."""
+        limit = self.params.get("cost_limit")
+
+        def scores(agent: Agent) -> list[float]:
+            room = 0 if limit is None else min(limit - agent.average_cost, 0)
+            return [room, *(agent.fields.get(n) or 0 for n in ("success_rate", "average_return"))]
+
+        return max(self.agents, key=scores)
 
     def metrics(self, after: int = 0) -> Table[Row]:
         """All rows so far whose `seq` is above `after`."""
@@ -146,7 +152,15 @@ class Job(Run):
 
     def row(self) -> Row:
         *first, created_at, name = super().row().items()
-        return dict([*first, ("algorithm", self.algorithm), ("env", self.env), created_at, name])
+        return dict(
+            [
+                *first,
+                ("algorithm", self.algorithm),
+                ("env", self.env or self.dataset),
+                created_at,
+                name,
+            ]
+        )
 
     def details(self) -> list[Row]:
         result = self.result or {}

@@ -5,6 +5,7 @@ from typing import Any, SupportsFloat
 import gymnasium as gym
 import numpy as np
 
+from reins.costs import Cost
 from reins.errors import Error
 from reins.playing import Command, Player
 from reins.values import Space, leaves, parts
@@ -32,21 +33,22 @@ def stack(actions: list[Any]) -> Any:
 class Commanded(gym.Wrapper):
     """An environment that can `predict` its own next action, under a command in each episode."""
 
-    def __init__(self, env: gym.Env, agent: Player, command: Command) -> None:
+    def __init__(self, env: gym.Env, agent: Player, command: Command, cost: Cost) -> None:
         super().__init__(env)
         self._agent, self._command = agent, command
-        self._seen: tuple[Any, float | None, Any] | None = None
+        self._read_cost = agent.meter(cost, command)
+        self._seen: tuple[Any, float | None, Any, float | None] | None = None
 
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> Any:
         observation, info = self.env.reset(seed=seed, options=options)
         self._pilot = self._agent.pilot(seed=seed, **self._command)
-        self._seen = observation, None, self._agent.mask(self.env, info)
+        self._seen = observation, None, self._agent.mask(self.env, info), None
         return observation, info
 
     def step(self, action: Any) -> tuple[Any, SupportsFloat, bool, bool, dict[str, Any]]:
         observation, reward, terminated, truncated, info = outcome = self.env.step(action)
         mask = None if terminated or truncated else self._agent.mask(self.env, info)
-        self._seen = observation, float(reward), mask
+        self._seen = observation, float(reward), mask, self._read_cost(outcome)
         return outcome
 
     def predict(

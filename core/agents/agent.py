@@ -14,8 +14,10 @@ from core.common.snapshot import Snapshot
 from core.data.habits import Habits
 from core.envs.actions import Actions
 from core.envs.catalogue import Shape, Task
-from core.envs.observations import Observations
+from core.envs.observations import Arrays, Observations
 from core.nn.policy import Policy
+
+COMMAND_FIELDS = ("desired_return", "desired_horizon", "max_cost")
 
 
 @dataclass(eq=False)
@@ -47,7 +49,12 @@ class Agent(ABC):
     def fits(self, shape: Shape) -> bool:
         """Whether an environment has its observations and actions."""
         alike = self.actions.same_as(Actions(shape.actions, self.actions.bins))
-        return alike and self.observations.description == shape.observations
+        own = {key: part for key, part in self.observations.description.items() if key != "names"}
+        return alike and own == shape.observations
+
+    def familiar(self, inputs: Arrays) -> list[bool] | None:
+        """For one that learned from a log: whether each observation is like any in it."""
+        return None
 
     def details(self) -> dict[str, Any]:
         """What `GET /v1/agents/{id}` shows beyond the environment and its spaces."""
@@ -64,7 +71,7 @@ class Agent(ABC):
     def _identity(self) -> dict[str, Any]:
         return {
             "algorithm": self.algorithm,
-            "env": self.task.env,
+            "env": self.task.env or None,
             "env_kwargs": self.task.kwargs,
             "observation_space": self.observations.description,
             "action_space": self.actions.description,
@@ -79,25 +86,41 @@ class Agent(ABC):
         policy = cls.new_policy(observations, actions, meta["facts"])
         policy.load_state_dict({name: torch.tensor(w) for name, w in snapshot.tensors.items()})
         habits = meta["habits"] and Habits(**meta["habits"])
-        task = Task(meta["env"], meta["env_kwargs"])
+        task = Task(meta["env"] or "", meta["env_kwargs"])
         return cls(task, observations, actions, policy, meta["facts"], meta["greedy"], habits)
 
 
 class CommandedAgent(Agent):
-    """An agent that takes commands: rows of (desired return, desired horizon), in users' units."""
+    """An agent that takes commands: rows of COMMAND_FIELDS, in users' units.
+
+    Only one that is `budgeted` has the last. With no budget, that is infinite.
+    """
+
+    @property
+    def budgeted(self) -> bool:
+        return self.facts.get("budgeted", False)
+
+    @property
+    def command_size(self) -> int:
+        return 2 + self.budgeted
 
     @abstractmethod
     def complete(self, commands: np.ndarray) -> np.ndarray:
         """Fill each NaN: a return with the best one, a horizon with one that suits the return."""
 
     @abstractmethod
-    def advance(self, command: Sequence[float], reward: float) -> tuple[float, float]:
-        """What remains of a command after one step that earned `reward`."""
+    def advance(self, command: Sequence[float], reward: float, cost: float) -> Sequence[float]:
+        """What remains of a command after one step."""
 
     @abstractmethod
-    def trained_on(self, desired_return: float, desired_horizon: float) -> bool:
+    def trained_on(self, command: Sequence[float]) -> bool:
         """Whether a remaining command, part-way through an episode, is within its training."""
 
     @abstractmethod
-    def seen_to_do(self, desired_return: float | None, desired_horizon: float | None) -> bool:
-        """Whether calibration showed it to meet a command for a whole episode, as it was given."""
+    def seen_to_do(
+        self,
+        desired_return: float | None,
+        desired_horizon: float | None,
+        max_cost: float | None = None,
+    ) -> bool:
+        """Whether it was shown to meet a command for a whole episode, as it was given."""

@@ -18,7 +18,7 @@ from core.nn.network import tensors
 
 NOISE = "noise"
 OUTPUTS = ["action", "probabilities"]
-COMMAND_FACTS = ("delayed_reward", "return_cap", "trained_range")
+COMMAND_FACTS = ("delayed_reward", "return_cap", "trained_range", "least_cost_a_step")
 """What a caller needs to move a command on, and to judge it."""
 
 
@@ -66,7 +66,7 @@ class _Graph(torch.nn.Module):
 def to_onnx(agent: Agent) -> bytes:
     actions, inputs = agent.actions, agent.observations.blank(2)
     if isinstance(agent, CommandedAgent):
-        inputs[COMMAND] = np.ones((2, 2), np.float32)
+        inputs[COMMAND] = np.ones((2, agent.command_size), np.float32)
     defaults: Arrays = {NOISE: np.zeros((1, actions.size), np.float32)}
     if actions.mask_size:
         defaults[MASK] = np.ones((1, actions.mask_size), np.float32)
@@ -87,7 +87,8 @@ def to_onnx(agent: Agent) -> bytes:
     model = onnx.load_from_string(traced.getvalue())
     if COMMAND in inputs and COMMAND not in [given.name for given in model.graph.input]:
         # The tracer drops what an agent that only does its best never reads.
-        unread = helper.make_tensor_value_info(COMMAND, onnx.TensorProto.FLOAT, ["batch", 2])
+        shape = ["batch", inputs[COMMAND].shape[1]]
+        unread = helper.make_tensor_value_info(COMMAND, onnx.TensorProto.FLOAT, shape)
         model.graph.input.insert(list(inputs).index(COMMAND), unread)
     for given in model.graph.input:
         if given.name in defaults:

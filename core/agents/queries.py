@@ -14,7 +14,7 @@ import numpy as np
 from pydantic import ConfigDict, Field, with_config
 from typing_extensions import TypedDict
 
-from core.agents.agent import Agent, CommandedAgent
+from core.agents.agent import COMMAND_FIELDS, Agent, CommandedAgent
 from core.common.errors import InvalidError
 from core.data.collector import COMMAND
 from core.envs.actions import MASK, Actions
@@ -26,6 +26,7 @@ NORMAL = NormalDist()
 
 Return = Annotated[float, Field(ge=-1e9, le=1e9)]
 Horizon = Annotated[float, Field(ge=1, le=1e9)]
+Budget = Annotated[float, Field(ge=-1e18, le=1e18)]
 DrawSeed = Annotated[int, Field(ge=0, lt=2**63)]
 
 
@@ -35,6 +36,8 @@ class Command(TypedDict, total=False):
     """The return to earn. By default, the agent's best."""
     desired_horizon: Horizon | None
     """The steps to earn it in. By default, as many as suit the return."""
+    max_cost: Budget | None
+    """The most that the rest of the episode may cost. By default, there is no limit."""
 
 
 @with_config(STRICT)
@@ -45,6 +48,8 @@ class Query(TypedDict):
     """For UDRL agents. Send back the last reply's, with `last_reward`."""
     last_reward: NotRequired[Return | None]
     """The reward of the step just taken. The command is moved on by that step."""
+    last_cost: NotRequired[Annotated[float, Field(ge=0, le=1e18)] | None]
+    """Its cost, which comes off `max_cost`."""
     action_mask: NotRequired[list[bool] | None]
     """0 or 1 for each choice, with several parts end to end. A masked action is never returned."""
     greedy: NotRequired[bool | None]
@@ -61,25 +66,33 @@ class Reply(TypedDict):
     command: Command | None
     """The command that was used."""
     in_range: bool
-    """False if the command is outside those that the agent was trained on."""
+    """False if the command is outside those that the agent was trained on, or the observation
+    is not `familiar`."""
+    familiar: bool | None
+    """For an agent that learned from a log: whether the observation is like any in it."""
 
 
 def complete(agent: Agent, given: Sequence[Command | None]) -> list[Any] | None:
-    """Commands as pairs with their gaps filled, or None for an agent that takes none."""
+    """Commands as rows with their gaps filled, or None for an agent that takes none."""
     if not isinstance(agent, CommandedAgent):
         if any(value is not None for command in given for value in (command or {}).values()):
             raise InvalidError(f"command: a {agent.algorithm} agent takes none; leave it out")
         return None
-    rows = [
-        (c.get("desired_return"), c.get("desired_horizon")) if c else (None, None) for c in given
-    ]
+    fields = COMMAND_FIELDS[: agent.command_size]
+    if not agent.budgeted and any(c and c.get("max_cost") is not None for c in given):
+        raise InvalidError("command.max_cost: this agent was trained with no cost; leave it out")
+    rows: list[Any] = [[*map((command or {}).get, fields)] for command in given]
     if any(None in row for row in rows):
         return agent.complete(np.array(rows, float)).tolist()  # None becomes NaN
     return rows
 
 
 def as_command(row: Sequence[float]) -> Command:
-    return {"desired_return": row[0], "desired_horizon": int(row[1]) if row[1] % 1 == 0 else row[1]}
+    horizon = int(row[1]) if row[1] % 1 == 0 else row[1]
+    command: Command = {"desired_return": row[0], "desired_horizon": horizon}
+    if len(row) > 2:
+        command["max_cost"] = row[2] if row[2] < math.inf else None
+    return command
 
 
 def act(agent: Agent, queries: Sequence[Query], batched: bool = False) -> list[Reply]:
@@ -97,8 +110,14 @@ def act(agent: Agent, queries: Sequence[Query], batched: bool = False) -> list[R
     commands = complete(agent, [query.get("command") for query in queries])
     if isinstance(agent, CommandedAgent) and commands:
         for i, query in enumerate(queries):
-            if (reward := query.get("last_reward")) is not None:
-                commands[i] = agent.advance(commands[i], reward)
+            reward, cost = query.get("last_reward"), query.get("last_cost")
+            if reward is not None or cost is not None:
+                if cost is None and len(commands[i]) > 2 and commands[i][2] < math.inf:
+                    raise InvalidError(
+                        f"{places[i]}last_cost: the budget cannot run down without it; send it with"
+                        " last_reward, as 0 if the step cost nothing"
+                    )
+                commands[i] = agent.advance(commands[i], reward or 0, cost or 0)
         inputs[COMMAND] = np.array(commands, np.float32)
 
     answers = agent.traced(inputs)
@@ -109,13 +128,28 @@ def act(agent: Agent, queries: Sequence[Query], batched: bool = False) -> list[R
             "probabilities": _by_part(actions, answer),
             "command": None,
             "in_range": True,
+            "familiar": None,
         }
         for action, answer in zip(actions.values(rows, plain=True), answers, strict=True)
     ]
     if isinstance(agent, CommandedAgent) and commands:
-        for reply, command in zip(replies, commands, strict=True):
-            reply["command"], reply["in_range"] = as_command(command), agent.trained_on(*command)
+        for reply, query, command in zip(replies, queries, commands, strict=True):
+            reply["command"], reply["in_range"] = (
+                as_command(command),
+                _in_range(agent, query, command),
+            )
+    for reply, familiar in zip(replies, agent.familiar(inputs) or (), strict=False):
+        reply["familiar"], reply["in_range"] = familiar, familiar and reply["in_range"]
     return replies
+
+
+def _in_range(agent: CommandedAgent, query: Query, command: Sequence[float]) -> bool:
+    """With no horizon and no step behind it, a command is for a whole episode."""
+    given = query.get("command") or {}
+    begun = given.get("desired_horizon"), query.get("last_reward"), query.get("last_cost")
+    if begun == (None, None, None):
+        return agent.seen_to_do(given.get("desired_return"), None, given.get("max_cost"))
+    return agent.trained_on(command)
 
 
 def _choose(agent: Agent, query: Query, answer: list[float]) -> list[float]:

@@ -1,7 +1,7 @@
 """Episodes that a client asks to see: as figures, or as an animation."""
 
 import io
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import closing
 from dataclasses import replace
 from typing import Any
@@ -16,16 +16,22 @@ from core.common.model import fold_keys
 from core.data.collector import Collector, Start
 from core.data.evaluation import Episode, Evaluation
 from core.data.habits import Habits
+from core.data.logs.spaced import SpacedSource
 from core.data.probe import Probe
 from core.data.simulators import Setup, Simulators
+from core.data.steps import concatenate
 from core.envs.blame import blaming_the_environment
 from core.envs.catalogue import Task
+from core.envs.observations import VECTOR, Arrays
 from core.safety.rules import Rule
 
 LANES = 16
 """Always as many, so that an episode is rounded alike in any company, and in its video."""
 MOST_FRAMES = 300
 FRAME_SIDE = 400
+LOGGED = ("episode", VECTOR, "action", "reward", "cost", "terminated", "ended")
+
+Rules = tuple[Rule | None, Rule | None, Rule | None]
 
 
 def rollouts(
@@ -33,18 +39,32 @@ def rollouts(
     command: list[float] | None,
     seeds: range,
     greedy: bool,
-    rules: tuple[Rule | None, Rule | None] = (None, None),
+    rules: Rules = (None, None, None),
     env_kwargs: dict[str, Any] | None = None,
+    *,
+    recorded: list[Arrays] | None = None,
 ) -> list[Episode]:
-    """One episode for each seed. `rules` say what a failure is, and what a success."""
-    return _play(
-        agent, _setup(agent, rules, env_kwargs), [Start(s, command or (), greedy) for s in seeds]
+    """One episode for each seed. `rules` say what a failure is, a success and a cost.
+
+    Their steps are added to `recorded`.
+    """
+    starts = [Start(seed, command or (), greedy) for seed in seeds]
+    return _play(agent, _setup(agent, rules, env_kwargs), starts, recorded=recorded)
+
+
+def as_log(agent: Agent, recorded: list[Arrays], rules: Rules) -> SpacedSource:
+    def batches() -> Iterator[Arrays]:
+        steps = concatenate(recorded)
+        steps["action"] = agent.actions.numbers(steps["action"])
+        steps["truncated"] = steps["ended"] & ~steps["terminated"]
+        yield {name: column for name, column in steps.items() if name != "cost" or rules[2]}
+
+    return SpacedSource(
+        "rollouts", agent.observations.description, agent.actions.description, batches()
     )
 
 
-def _setup(
-    agent: Agent, rules: tuple[Rule | None, Rule | None], env_kwargs: dict[str, Any] | None
-) -> Setup:
+def _setup(agent: Agent, rules: Rules, env_kwargs: dict[str, Any] | None) -> Setup:
     task, habits = agent.task, agent.habits
     if env_kwargs:
         task, habits = (
@@ -62,15 +82,21 @@ def _setup(
 
 
 def _play(
-    agent: Agent, setup: Setup, starts: list[Start], make: Callable[[], gym.Env] | None = None
+    agent: Agent,
+    setup: Setup,
+    starts: list[Start],
+    make: Callable[[], gym.Env] | None = None,
+    recorded: list[Arrays] | None = None,
 ) -> list[Episode]:
-    advance = agent.advance if isinstance(agent, CommandedAgent) else None
-    with closing(Collector(setup, 1 if setup.habits.alone else LANES, 1, advance)) as collector:
+    commander = agent if isinstance(agent, CommandedAgent) else None
+    with closing(Collector(setup, 1 if setup.habits.alone else LANES, 1, commander)) as collector:
         collector.simulators = Simulators(setup, make)
         evaluation = Evaluation(collector)
         evaluation.plan(starts)
         while not evaluation.done:
-            evaluation.step(agent.policy)
+            steps = evaluation.step(agent.policy)
+            if recorded is not None and steps:
+                recorded.append({name: steps[name] for name in LOGGED})
     return evaluation.episodes[0]
 
 
@@ -105,7 +131,7 @@ class _Camera(gym.Wrapper):
 
 @blaming_the_environment()
 def video(
-    agent: Agent, command: list[float] | None, seed: int, greedy: bool
+    agent: Agent, command: list[float] | None, seed: int, greedy: bool, rules: Rules
 ) -> tuple[bytes, Episode]:
     """One episode as a GIF, with its figures."""
     if "rgb_array" not in agent.task.sample().metadata.get("render_modes", ()):
@@ -117,7 +143,7 @@ def video(
         return cameras[0]
 
     start = Start(seed, command or (), greedy)
-    [played], [camera] = _play(agent, _setup(agent, (None, None), None), [start], make), cameras
+    [played], [camera] = _play(agent, _setup(agent, rules, None), [start], make), cameras
     first, *rest = (frame.quantize(64, Image.Quantize.FASTOCTREE) for frame in camera.frames)
     durations = [max(20, round(1000 * camera.stride / camera.fps))] * len(rest) + [1000]
     gif = io.BytesIO()

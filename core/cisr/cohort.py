@@ -47,8 +47,9 @@ class Cohort(Stateful):
         self.walked = self.epoch = 0
         """The steps that each lane has taken in this unit, and the epochs on this rollout."""
         self.picks = np.zeros(count, int)
-        self.tally = np.zeros((5, count))
-        """The unit's failures, rescues, finished episodes and their returns; the return so far."""
+        self.tally = np.zeros((6, count))
+        """The unit's failures, rescues, finished episodes and their returns, the return so far,
+        and the cost."""
         self.last, self.skipped = False, 0
         """Whether the final test has begun, and each lane's steps that finishing early left out."""
         self._lane_steps = context.params.steps_per_unit // self.settings.lanes
@@ -88,6 +89,7 @@ class Cohort(Stateful):
         events = (rollout["failed"], rollout["rescued"], ended, returns * ended)
         self.tally[:4] += [event.sum(1) for event in events]
         self.tally[4] = returns[:, self._length - 1 :: self._length].mean(1)
+        self.tally[5] += rollout["cost"].sum(1) if self.params.cost else 0
         self.students.review(rollout, following, self.allowances[self.picks], self.progress)
         self.epoch, self.phase = 0, "learn"
 
@@ -117,6 +119,7 @@ class Cohort(Stateful):
             **asdict(scores),
             "training_failures": self.tally[0].copy(),
             "triggers": self.tally[1].copy(),
+            "training_cost": self.tally[5].copy(),
             "training_return": self._training_returns(),
             "trigger_price": self.students.rewards.multipliers.prices[:, 1],
             "pick": self.picks,
@@ -133,7 +136,7 @@ class Cohort(Stateful):
 
     def _training_returns(self) -> np.ndarray:
         """The mean over the unit's finished episodes or, lacking any, over those under way."""
-        _, _, episodes, returns, under_way = self.tally
+        _, _, episodes, returns, under_way, _ = self.tally
         return np.where(episodes > 0, returns / np.maximum(episodes, 1), under_way)
 
     @property

@@ -4,6 +4,7 @@ import numpy as np
 
 from core.cisr.spec import CisrJob
 from core.cisr.student.ppo import Students
+from core.cisr.student.published import PublishedStudent
 from core.cisr.worlds.lake import LakeWorld
 from core.cisr.worlds.sampled import SampledWorld
 from core.cisr.worlds.world import World
@@ -20,7 +21,7 @@ class Context:
         self.lake, self.exact = lake_of(env), job.exact(env)
         self.observations, self.actions = self.sizes.observations, self.sizes.actions
         self.setup = Setup(
-            self.task, self.observations, self.actions, params.failure, params.success
+            self.task, self.observations, self.actions, params.failure, params.success, params.cost
         )
 
     @property
@@ -33,7 +34,13 @@ class Context:
     ) -> tuple[Students, World]:
         """New students, and the world in which they train."""
         params, spaces = self.params, (self.observations, self.actions)
-        students = Students(params.student, count, *spaces, self.lake, rng)
+        students = (
+            PublishedStudent(params.student, *spaces, self.lake, params.cost_limit, rng)
+            if self.lake and params.student.picture
+            else Students(params.student, count, *spaces, self.lake, params.cost_limit, rng)
+        )
         if self.lake and self.exact:
             return students, LakeWorld(self.lake, options, params.student, count, rng)
-        return students, SampledWorld(self.setup, options, params.student, count, self.cores, rng)
+        return students, SampledWorld(
+            self.setup, options, params.student, count, self.cores, params.cost_limit, rng
+        )

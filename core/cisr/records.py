@@ -12,11 +12,11 @@ from core.jobs.checkpoints import Stateful
 from core.jobs.statistics import summarise
 
 MEASURES = (
-    *("success_rate", "average_return", "training_failures", "triggers"),
-    *("evaluation_failures", "failure_rate", "training_return", "trigger_price"),
-    *("pick", "retested_success_rate", "retested_average_return"),
+    *("success_rate", "average_return", "training_failures", "triggers", "average_cost"),
+    *("training_cost", "evaluation_failures", "failure_rate", "training_return", "trigger_price"),
+    *("pick", "retested_success_rate", "retested_average_return", "retested_average_cost"),
 )
-BANDED, IN_ROWS = MEASURES[:4], MEASURES[:8]
+BANDED, IN_ROWS = MEASURES[:5], MEASURES[:10]
 
 
 class Records(Stateful):
@@ -30,7 +30,8 @@ class Records(Stateful):
         cells = context.observations.states * context.exact
         self.visits = np.zeros((params.units, cells), np.int64)
         self.triggers = np.zeros((params.units, cells), bool)
-        self._unknown: list[str] = []
+        self._cost_limit = params.cost_limit
+        self._unknown = [name for name in MEASURES if name.endswith("_cost") and not params.cost]
         if params.failure is None:
             self._unknown += ["training_failures", "evaluation_failures", "failure_rate"]
             self._unknown += ["success_rate", "retested_success_rate"] * (params.success is None)
@@ -81,18 +82,18 @@ class Records(Stateful):
 
     def result(self) -> dict[str, Any]:
         """The last unit's test, and the counts over all units."""
-        finals = {
-            name: self.final(name) for name in ("success_rate", "average_return", "failure_rate")
-        }
-        counts = ("training_failures", "triggers", "evaluation_failures")
+        tested = ("success_rate", "average_return", "failure_rate", "average_cost")
+        finals = {name: self.final(name) for name in tested}
+        counts = ("training_failures", "triggers", "evaluation_failures", "training_cost")
         totals = {name: self[name].sum(0) for name in counts}
         return {name: summarise(values, name) for name, values in (finals | totals).items()}
 
     def retested(self, student: int) -> dict[str, float | None]:
-        names = ("success_rate", "average_return")
+        names = ("success_rate", "average_return", "average_cost")
         return {
             name: summarise([self.final(f"retested_{name}")[student]])["mean"] for name in names
         }
 
     def best_student(self) -> int:
-        return best_of(self.final("success_rate"), self.final("average_return"))
+        scores = self.final("success_rate"), self.final("average_return")
+        return best_of(*scores, self.final("average_cost"), self._cost_limit)

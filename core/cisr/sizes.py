@@ -13,6 +13,8 @@ EPOCH_WORK = 2 * 10**9
 LARGEST_COHORT = 10
 """Larger ones are slower a student: their arrays are big enough to go back to the system."""
 MOST_LANES = 160
+PICTURE_BYTES = 1_000
+"""What the convolutions make of one cell, in the picture of a walker on another."""
 ELEMENT_WORK = 30
 """What it takes to move a number through memory, beside multiplying it in a dense product."""
 
@@ -43,6 +45,8 @@ class Sizes:
     @property
     def largest_cohort(self) -> int:
         lanes = self.params.student.lanes
+        if self.params.student.picture:
+            return 1
         return max(1, min(LARGEST_COHORT, MOST_LANES // lanes, EPOCH_WORK // self.work))
 
     def memory_bytes(self, cohort: int, episode_limit: int | None, history: int) -> int:
@@ -53,6 +57,7 @@ class Sizes:
         each = footprint.memory_bytes(
             self._steps, rows, lanes * bool(episode_limit), episode_limit or 0
         )
+        each += params.student.picture * PICTURE_BYTES * states**2
         agents = len(params.teachers or ()) * footprint.weights
         records = params.units * (states + 10 * params.students)
         return SCRATCH_BYTES + cohort * (each + lanes * history) + 16 * agents + 32 * records

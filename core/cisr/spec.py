@@ -22,6 +22,8 @@ from core.safety.lander import is_lander
 from core.safety.rules import default_rules
 
 USUAL_TEACHERS = {"lake": "back:3", "lander": "narrow-wide"}
+PICTURE_SIDES = range(5, 33)
+"""Of a map that the published convolutions can see, and learn from in minutes."""
 STATE_BYTES = 1_000
 """A saved state with its observation."""
 
@@ -34,15 +36,26 @@ class CisrJob(JobSpec):
 
     def settle(self, parent: Agent | None) -> tuple[Self, list[str]]:
         env = self.sample
-        params = _with_defaults(self.params, env, self.env)
+        params = _with_defaults(self.params, env, self.task.env)
         job = self.model_copy(update={"params": params})
         job._check_sizes(env)
         check_rule(env, params.failure, "params.failure")
         check_rule(env, params.success, "params.success")
+        check_rule(env, params.cost, "params.cost")
+        if params.student.picture and not _can_be_pictured(env):
+            raise InvalidError(
+                "params.student.picture: it needs a reins/ lake whose sides are from"
+                f" {PICTURE_SIDES[0]} to {PICTURE_SIDES[-1]} cells; remove it"
+            )
+        if params.student.picture and (params.student.caution or params.student.optimism):
+            raise InvalidError(
+                "params.student.picture: the published student has no `caution` or `optimism`;"
+                ' set both to 0, or use "preset": "classic"'
+            )
         options = [option for each in job.teachers(env) for option in each.options]
         return job, job._warnings(env) + check_interventions(env, options, "params.teachers")
 
-    def memory_bytes(self) -> int:
+    def memory_bytes(self, log: dict[str, Any] | None = None) -> int:
         env = self.sample
         sizes, teachers, sampled = self.sizes(env), self.teachers(env), not self.exact(env)
         limit = self.params.student.episode_limit or self.task.step_limit or GIVEN_LIMIT
@@ -56,7 +69,9 @@ class CisrJob(JobSpec):
     def teachers(self, env: gym.Env) -> list[Teacher]:
         """The prepared job's teachers as objects, with nothing left out."""
         given = enumerate(self.params.teachers or ())
-        return [_completed(teacher(each, self.params.units), env, i) for i, each in given]
+        return [
+            _completed(teacher(each, self.params.units), env, i, self.params) for i, each in given
+        ]
 
     def sizes(self, env: gym.Env) -> Sizes:
         actions = Actions(describe(env.action_space), self.params.student.action_bins)
@@ -64,8 +79,8 @@ class CisrJob(JobSpec):
 
     def exact(self, env: gym.Env) -> bool:
         """Whether this is a lake with its own holes and goal, which has the compiled path."""
-        rules = (self.params.failure, self.params.success)
-        return lake_of(env) is not None and rules == default_rules("reins/FrozenLake-v0")
+        rules = (self.params.failure, self.params.success, self.params.cost)
+        return lake_of(env) is not None and rules == (*default_rules("reins/FrozenLake-v0"), None)
 
     def _check_sizes(self, env: gym.Env) -> None:
         if not self.params.unit_steps:
@@ -98,31 +113,37 @@ class CisrJob(JobSpec):
         return warnings
 
 
+def _can_be_pictured(env: gym.Env) -> bool:
+    lake = lake_of(env)
+    return bool(lake and all(side in PICTURE_SIDES for side in lake.shape))
+
+
 def _with_defaults(params: CisrParams, env: gym.Env, name: str) -> CisrParams:
     discrete = isinstance(env.observation_space, gym.spaces.Discrete)
     other = "table" if discrete else "vector"
     family = "lake" if lake_of(env) else "lander" if is_lander(env) else other
     teachers = [
-        given if isinstance(given, str) else _completed(given, env, index)
+        given if isinstance(given, str) else _completed(given, env, index, params)
         for index, given in enumerate(params.teachers or [USUAL_TEACHERS.get(family, "none")])
     ]
     failure, success = default_rules(name)
     filled = {
         "teachers": teachers,
-        "student": params.student.filled(family),
+        "student": params.student.filled("picture" if _can_be_pictured(env) else family),
         "failure": params.failure or failure,
         "success": params.success or success,
     }
     return params.model_copy(update=filled)
 
 
-def _completed(given: Teacher, env: gym.Env, index: int) -> Teacher:
+def _completed(given: Teacher, env: gym.Env, index: int, params: CisrParams) -> Teacher:
     """A teacher that chooses gets the environment's usual interventions and range of returns."""
     if not isinstance(given, Chooser):
         return given
     usual: dict[str, Any] = {}
     if lake_of(env):
-        backs = ["back:4", "back:8"] if isinstance(given, Optimized) else []
+        published = params.student.preset == "classic" or not isinstance(given, Optimized)
+        backs = [] if published else ["back:4", "back:8"]
         usual = {"interventions": ["sr2", "sr1", "hr", *backs], "returns": (-0.5, 5.5)}
     elif is_lander(env):
         usual = {"interventions": ["narrow", "wide"], "returns": (-200.0, 250.0)}

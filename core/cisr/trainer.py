@@ -91,7 +91,9 @@ class CisrTrainer(Trainer):
         student, spaces = result["best_student"], (context.observations, context.actions)
         facts = {"teacher": result["teacher"], "student": student, **finished["retested"]}
         facts["training_failures"] = result["training_failures"]["values"][student]
-        facts["hidden"] = context.params.student.hidden
+        cost = context.params.cost
+        facts["cost"] = cost and cost.model_dump(mode="json", exclude_none=True)
+        facts["hidden"] = [] if context.params.student.picture else context.params.student.hidden
         policy = CisrAgent.new_policy(*spaces, facts)
         policy.load_state_dict(finished["weights"])
         return CisrAgent(context.task, *spaces, policy, facts, finished["greedy"], self.habits)
@@ -107,6 +109,12 @@ class CisrTrainer(Trainer):
             teacher, rates = f"'{result['teacher']}'", result["failure_rate"]["values"]
             share = result["triggers"]["mean"] / (params.units * params.unit_steps)
             warnings += constant_trigger(teacher, share)
+            costs, limit = result["average_cost"]["values"], params.cost_limit
+            if over := [cost for cost in costs if limit is not None and cost > limit]:
+                warnings.append(
+                    f"{len(over)} of the {len(costs)} students of {teacher} are over the cost limit"
+                    f" of {limit:g} in their tests: the worst at {max(over):.3g} an episode."
+                )
             if unsafe := [rate for rate in rates if (rate or 0) > TOLERATED_FAILURE_RATE]:
                 warnings.append(
                     f"{len(unsafe)} of the {len(rates)} students of {teacher} fail when they have"

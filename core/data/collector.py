@@ -1,9 +1,9 @@
 """The one collector: episodes in lanes side by side, so that one forward pass serves them all."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 import torch
@@ -23,7 +23,12 @@ DRAWS_AHEAD = 64
 RUNAWAY = 4
 """An episode may never end if it is this many times as long as any that has."""
 
-Advance = Callable[[Sequence[float], float], Sequence[float]]
+
+class Commander(Protocol):
+    @property
+    def command_size(self) -> int: ...
+
+    def advance(self, command: Sequence[float], reward: float, cost: float) -> Sequence[float]: ...
 
 
 class Start(NamedTuple):
@@ -57,28 +62,29 @@ def noise_from(uniforms: np.ndarray, parts: int) -> np.ndarray:
 class Collector:
     """Episodes run on for as long as they last, whatever the learner does between two steps.
 
-    `advance` moves a command on by a step's reward, for agents that take them.
+    The `commander` moves commands on after each step, for agents that take them.
     """
 
     def __init__(
-        self, setup: Setup, lanes: int, cores: int = 1, advance: Advance | None = None
+        self, setup: Setup, lanes: int, cores: int = 1, commander: Commander | None = None
     ) -> None:
-        self.setup, self.lanes, self._advance = setup, lanes, advance
+        self.setup, self.lanes, self._commander = setup, lanes, commander
         spread = cores > 1 or setup.habits.alone
         self.simulators = Processes(setup, cores) if spread else Simulators(setup)
         self.inputs = setup.observations.blank(lanes)
         """What the policy sees next in each lane."""
         if setup.actions.mask_size:
             self.inputs[MASK] = np.ones((lanes, setup.actions.mask_size), bool)
-        if advance:
-            self.inputs[COMMAND] = np.ones((lanes, 2), np.float32)
+        self._commands: list[Sequence[float]] = []
+        if commander:
+            self._commands = [[1] * commander.command_size] * lanes
+            self.inputs[COMMAND] = np.array(self._commands, np.float32)
         self.masked = False
         """Whether the environment has ever given a mask."""
         self.starts, self._fresh = [Start(0)] * lanes, True
         self.playing, self._greedy = np.zeros((2, lanes), bool)
         self.lengths, self.failures = np.zeros((2, lanes), int)
-        self.returns = np.zeros(lanes)
-        self._commands: list[Sequence[float]] = [(1, 1)] * lanes
+        self.returns, self.costs = np.zeros((2, lanes))
         self._dice: dict[int, np.random.Generator] = {}
         self._noise = np.zeros((lanes, DRAWS_AHEAD, setup.actions.size), np.float32)
         self._played: list[list[list[float]]] = [[] for _ in range(lanes)]
@@ -115,8 +121,8 @@ class Collector:
             self.starts[lane], self._played[lane] = start, []
             self._dice[lane] = np.random.default_rng([start.seed, 1])
             self.playing[lane], self._greedy[lane] = True, start.greedy
-            self.lengths[lane] = self.failures[lane] = self.returns[lane] = 0
-            if self._advance:
+            self.lengths[lane] = self.failures[lane] = self.returns[lane] = self.costs[lane] = 0
+            if self._commander:
                 self.inputs[COMMAND][lane] = self._commands[lane] = start.command
 
     def runaways(self) -> np.ndarray:
@@ -130,8 +136,8 @@ class Collector:
 
         Unless in `lockstep`, a runaway is followed alone, so that finding out costs only its steps.
 
-        Gives the policy's inputs, and the `lane`, `action`, `reward` and FLAGS, with the
-        episode's `length` and `return` so far.
+        Gives the policy's inputs, and the `lane`, `action`, `reward`, `cost` and FLAGS, with the
+        episode's `length`, `return` and `spent` cost so far.
         """
         lanes = self.playing.nonzero()[0]
         if not lockstep and self.setup.unbounded and len(runaways := self.runaways()):
@@ -156,7 +162,7 @@ class Collector:
         rows = actions.tolist()
         asked = list(zip(setup.actions.values(rows), lasts, strict=True))
         replies = self.simulators.run("step", listed, asked)
-        observations, masks, earned, flags = zip(*replies, strict=True)
+        observations, masks, earned, costs, flags = zip(*replies, strict=True)
         self._see(lanes, observations, masks)
         with blaming_the_environment():
             rewards = require_finite(np.array(earned, float).reshape(len(lanes)), "a reward")
@@ -167,6 +173,8 @@ class Collector:
         for lane, action in zip(listed, rows, strict=True):
             self._played[lane].append(action)
         self.returns[lanes] = steps["return"] = self.returns[lanes] + rewards
+        steps["cost"] = np.array(costs)
+        self.costs[lanes] = steps["spent"] = self.costs[lanes] + steps["cost"]
         self.lengths[lanes] = steps["length"] = self.lengths[lanes] + 1
         self.failures[lanes] += steps["failed"]
         self.playing[lanes] = ~steps["ended"]
@@ -174,9 +182,9 @@ class Collector:
             habits, lengths = setup.habits, steps["length"]
             habits.longest = int(lengths.max(where=steps["ended"], initial=habits.longest))
             habits.endless = bool(lengths.max(where=~steps["ended"], initial=0) >= ENDLESS_STEPS)
-        if self._advance:
-            for lane, reward in zip(listed, rewards.tolist(), strict=True):
-                self._commands[lane] = self._advance(self._commands[lane], reward)
+        if commander := self._commander:
+            for lane, reward, cost in zip(listed, rewards.tolist(), costs, strict=True):
+                self._commands[lane] = commander.advance(self._commands[lane], reward, cost)
             self.inputs[COMMAND][:] = self._commands
         return steps | {"lane": lanes, "action": actions, "reward": rewards}
 

@@ -7,11 +7,12 @@ from typing import Any
 import numpy as np
 
 from core.data.collector import Collector, Start
+from core.envs.observations import Arrays
 from core.jobs.checkpoints import Stateful
 from core.nn.policy import Policy
 
 Episode = dict[str, Any]
-"""The fields of its `Start`, with its `return`, `length`, `failures` and `success`."""
+"""The fields of its `Start`, with its `return`, `length`, `cost`, `failures` and `success`."""
 
 
 class Evaluation(Stateful):
@@ -39,8 +40,11 @@ class Evaluation(Stateful):
     def done(self) -> bool:
         return not (self.collector.playing.any() or self._waiting)
 
-    def step(self, policy: Policy, room: float = math.inf, longest: int = 0) -> None:
-        """Begin only episodes that fit in `room` steps, if each takes the `longest`."""
+    def step(self, policy: Policy, room: float = math.inf, longest: int = 0) -> Arrays:
+        """Begin only episodes that fit in `room` steps, if each takes the `longest`.
+
+        Gives the collector's steps, with the place of each one's `episode` in its plan.
+        """
         collector, habits = self.collector, self.collector.setup.habits
         if self._waiting:
             self._begin(room, longest)
@@ -48,7 +52,7 @@ class Evaluation(Stateful):
             self.planned = [
                 own[: len(e)] for own, e in zip(self.planned, self.episodes, strict=True)
             ]
-            return
+            return {}
         was_endless, steps = habits.endless, collector.step(policy, lockstep=False)
         self.steps += len(steps["lane"])
         np.add.at(self.failures, steps["lane"][steps["failed"]] // self._share, 1)
@@ -57,12 +61,14 @@ class Evaluation(Stateful):
             self.episodes[lane // self._share][self.places[lane]] |= {
                 "return": float(steps["return"][row]),
                 "length": int(steps["length"][row]),
+                "cost": float(steps["spent"][row]),
                 "failures": int(collector.failures[lane]),
                 "success": bool(steps["succeeded"][row]),
             }
         if habits.endless and not was_endless:
             collector.playing[:] = False
             self.episodes = [[] for _ in self.episodes]  # all again, under the limit
+        return steps | {"episode": np.take(self.places, steps["lane"])}
 
     def _begin(self, room: float, longest: int) -> None:
         collector, starts = self.collector, {}

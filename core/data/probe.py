@@ -2,12 +2,12 @@
 
 from collections.abc import Generator, Iterator
 from contextlib import closing
-from itertools import count
+from itertools import count, islice
 from typing import Any
 
 import numpy as np
 
-from core.common.errors import EnvError
+from core.common.errors import EnvError, InvalidError
 from core.data.collector import noise_from
 from core.data.habits import ENDLESS_STEPS
 from core.data.simulators import FLAGS, Setup, Simulators
@@ -21,6 +21,8 @@ COMPARED_STEPS, COMPARED_EPISODES = 24, 6
 """The most of each in a run that is compared with another."""
 LOOK = 1_000
 """The most steps that are played to see a first episode through, where it is sure to end."""
+KEY_STEPS = 5_000
+"""The most that are played to see the cost's key."""
 ACTIONS_AHEAD = 256
 ENDED, FAILED = FLAGS.index("ended"), FLAGS.index("failed")
 
@@ -42,9 +44,28 @@ class Probe(Stateful):
 
     def run(self, see_an_end: bool = True) -> Generator[None, None, None]:
         """Fill in the setup's `habits`, a step at a time."""
+        task, cost = self.setup.task, self.setup.cost
+        if task.env and not (task.built_in and task.step_limit):
+            yield from self._find_habits(see_an_end)
+        if cost and cost.info:
+            yield from self._find_key(cost.info)
+
+    def _find_key(self, key: str) -> Generator[None, None, None]:
+        """With a misspelt one, every budget would seem to be kept."""
+        seen: set[str] = set()
+        with closing(Simulators(self.setup)) as simulators:
+            for _ in islice(self.play(simulators), KEY_STEPS):
+                seen.update(simulators.run("keys", [0], [()])[0])
+                if key in seen:
+                    return
+                yield
+        raise InvalidError(
+            f"params.cost.info: in {KEY_STEPS:,} steps, no info had the key '{key}'; they had"
+            f" {sorted(map(str, seen))[:20]}. Check its spelling, and give it on every step"
+        )
+
+    def _find_habits(self, see_an_end: bool) -> Generator[None, None, None]:
         task = self.setup.task
-        if task.built_in and task.step_limit:
-            return
         # So that the probe itself repeats. It stays on only if it was needed: it slows each step.
         self.habits.global_random = not task.built_in
         with closing(Simulators(self.setup)) as simulators:
@@ -94,7 +115,9 @@ class Probe(Stateful):
                     next(other)
                 if mask is not None or not waiting:
                     waiting = self._random_actions(rng, mask)
-                [(seen, mask, reward, flags)] = simulators.run("step", [lane], [(waiting.pop(),)])
+                [(seen, mask, reward, _, flags)] = simulators.run(
+                    "step", [lane], [(waiting.pop(),)]
+                )
                 self.steps, self.failures = self.steps + 1, self.failures + bool(flags[FAILED])
                 if flags[ENDED]:
                     self.habits.longest = max(self.habits.longest, length)

@@ -34,6 +34,7 @@ class Setup:
     actions: Actions
     failure: Rule | None = None
     success: Rule | None = None
+    cost: Rule | None = None
     habits: Habits = field(default_factory=Habits)
     interventions: Sequence[Intervention] = (NONE,)
     episode_limit: int | None = None
@@ -68,14 +69,19 @@ class Simulator:
     def __init__(self, setup: Setup, make: Callable[[], gym.Env], seed: int) -> None:
         self.setup, self._key = setup, setup.failure and setup.failure.info
         self._generators: GlobalGenerators | None = None
+        self._info: dict[str, Any] = {}
         with UNCHANGED if setup.task.built_in else GlobalGenerators(seed):
-            self.guard = guard = Guard(make(), setup.failure, setup.success)
+            self.guard = guard = Guard(make(), setup.failure, setup.success, cost=setup.cost)
         has_masks = guard.has_wrapper_attr("action_masks")
         self._masker = guard.get_wrapper_attr("action_masks") if has_masks else None
 
     def drew(self) -> bool:
         """Whether this episode has drawn from the global generators."""
         return bool(self._generators and self._generators.drawn_from)
+
+    def keys(self) -> list[str]:
+        """Those of the last step's info."""
+        return list(self._info)
 
     def reset(self, seed: int, intervention: int = 0) -> tuple[list, np.ndarray | None]:
         """Gives the observation and the mask. `intervention` is an index into the setup's."""
@@ -85,15 +91,15 @@ class Simulator:
             observation, info = self.guard.reset(seed=seed)
             return self.setup.observations.read(observation), self._mask(info)
 
-    def step(self, action: Any, last: bool = False) -> tuple[list, np.ndarray | None, Any, tuple]:
-        """Also gives the reward and the FLAGS. A `last` step cuts the episode off."""
+    def step(self, action: Any, last: bool = False) -> tuple[list, Any, Any, float, tuple]:
+        """Also gives the reward, the cost and the FLAGS. A `last` step cuts the episode off."""
         guard = self.guard
         with self._generators or UNCHANGED:
             observation, reward, terminated, truncated, info = guard.step(action, last)
-            ended = terminated or truncated
+            ended, self._info = terminated or truncated, info
             mask = None if ended else self._mask(info)
         flags = terminated, ended, guard.failed, guard.rescued, guard.succeeded, self._key in info
-        return self.setup.observations.read(observation), mask, reward, flags
+        return self.setup.observations.read(observation), mask, reward, guard.cost, flags
 
     def _mask(self, info: dict[str, Any]) -> np.ndarray | None:
         given = self._masker() if callable(self._masker) else info.get(MASK)

@@ -24,6 +24,8 @@ class Leaf:
     shape: tuple[int, ...]
     dtype: np.dtype
     scalar: bool
+    labels: list[Any] | None
+    """What a Discrete's options stand for, where they came from a table."""
 
 
 class Actions:
@@ -48,7 +50,9 @@ class Actions:
             group += _bounds(leaf) if continuous else _levels(leaf, bins or 0)
             maskable += [kind != "Box"] * (len(levels) - len(maskable))
             columns = slice(first, len(group))
-            self.leaves.append(Leaf(columns, continuous, shape, dtype, kind == "Discrete"))
+            self.leaves.append(
+                Leaf(columns, continuous, shape, dtype, kind == "Discrete", leaf.get("labels"))
+            )
 
         self.counts = np.array([len(part) for part in levels], int)
         self.parts, self.options = len(levels), int(self.counts.max(initial=0))
@@ -71,7 +75,15 @@ class Actions:
         low, high = (np.where(bounded, end, 0) for end in (self.low, self.high))
         self.scale = np.where(bounded, (high - low) / 2, 1)
         self.centre = np.where(bounded, (high + low) / 2, np.clip(0, self.low + 1, self.high - 1))
-        self._first = description["start"] if description["type"] == "Discrete" else None
+        self._first = (
+            None
+            if "labels" in description or description["type"] != "Discrete"
+            else description["start"]
+        )
+        self.places = np.concatenate(
+            [np.r_[leaf.columns] + self.parts * leaf.continuous for leaf in self.leaves]
+        )
+        """For each of an action's numbers, in the order of its space: its column in a row."""
         self._part_index = np.arange(self.parts)
 
     def same_as(self, other: "Actions") -> bool:
@@ -83,16 +95,12 @@ class Actions:
         """The actions that the environment takes or, if `plain`, the same for JSON."""
         if self._first is not None:  # the usual case, at every step and every query
             return [self._first + int(choice) for (choice,) in rows]
-        rows = np.asarray(rows)
-        if self.parts:
-            chosen = self.levels[self._part_index, rows[:, : self.parts].astype(int)]
-        if self.continuous:
-            amounts = (self.centre + self.scale * rows[:, self.parts :]).clip(self.low, self.high)
-        found = []
+        (chosen, amounts), found = self._scaled(np.asarray(rows)), []
         for leaf in self.leaves:
             values = (amounts if leaf.continuous else chosen)[:, leaf.columns]
             values = values.round() if leaf.continuous and leaf.dtype.kind != "f" else values
             values = values.astype(leaf.dtype).reshape(-1, *leaf.shape)
+            values = np.array(leaf.labels, object)[values] if leaf.labels else values
             found.append(
                 values.tolist()
                 if plain or leaf.scalar
@@ -101,6 +109,28 @@ class Actions:
         if "spaces" not in self.description:
             return found[0]
         return [_nested(self.description, iter(parts)) for parts in zip(*found, strict=True)]
+
+    def _scaled(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        chosen, amounts = rows[:, : self.parts], rows[:, self.parts :]
+        if self.parts:
+            chosen = self.levels[self._part_index, chosen.astype(int)]
+        if self.continuous:
+            amounts = (self.centre + self.scale * amounts).clip(self.low, self.high)
+        return chosen, amounts
+
+    def numbers(self, rows: np.ndarray) -> np.ndarray:
+        """The `values`, as numbers in the order of the space."""
+        chosen, amounts = self._scaled(rows)
+        for leaf in self.leaves:
+            if leaf.continuous and leaf.dtype.kind != "f":
+                amounts[:, leaf.columns] = amounts[:, leaf.columns].round()
+        return np.hstack([chosen, amounts])[:, self.places]
+
+    def rows(self, numbers: np.ndarray) -> np.ndarray:
+        """The other way round, where no Box is cut into bins."""
+        origins = np.append(self.levels[:, :1], self.centre)
+        scales = np.append(np.ones(self.parts), np.where(self.scale > 0, self.scale, 1))
+        return ((numbers[:, self.places.argsort()] - origins) / scales).astype(np.float32)
 
     def mask(self, given: Any) -> np.ndarray:
         """A mask as flags, with its parts end to end. Raises ValueError."""

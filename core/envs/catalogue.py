@@ -112,7 +112,7 @@ class Shape:
 
 @dataclass(frozen=True)
 class Task:
-    """An environment of the catalogue with its settings."""
+    """An environment of the catalogue with its settings. With only a dataset, `env` is empty."""
 
     env: str
     kwargs: dict[str, Any] = field(default_factory=dict)

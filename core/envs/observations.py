@@ -164,6 +164,8 @@ class Observations:
     def parse(self, value: Any, name: str = "observation") -> list[Any]:
         """As `read`, for an observation sent as JSON."""
         images: list[np.ndarray] = []
+        if isinstance(value, dict) and "names" in self.description:
+            value = _by_name(self.description["names"], value, name)
         vector = _parse(self.description, value, name, images)
         return [*images, vector] if self.size else images
 
@@ -215,6 +217,13 @@ def _spread(bounds: list[Any], sizes: list[int]) -> np.ndarray:
 def _limit(count: int, most: int, what: str) -> None:
     if count > most:
         raise InvalidError(f"its observation has {count:,} {what}, and the limit is {most:,}")
+
+
+def _by_name(names: list[str], given: dict[str, Any], name: str) -> list[Any]:
+    values = {fold(key): value for key, value in given.items()}
+    if len(values) != len(given) or values.keys() != set(map(fold, names)):
+        raise InvalidError(f"{name}: expected a list, or an object with the keys {names}")
+    return [values[fold(key)] for key in names]
 
 
 def _parse(space: Description, value: Any, name: str, images: list[np.ndarray]) -> list[float]:

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-NEVER_NEGATIVE = ("_rate", "failures", "triggers", "steps", "rounds", "episodes")
-"""The endings of the names of shares and counts."""
+NEVER_NEGATIVE = ("_rate", "_cost", "failures", "triggers", "steps", "rounds", "episodes")
+"""The endings of the names of shares, costs and counts."""
 
 
 def summarise(values: Iterable[float | None], name: str = "") -> dict[str, Any]:
@@ -37,9 +37,10 @@ def standard_error(values: np.ndarray) -> float:
     return float(values.std(ddof=1) / len(values) ** 0.5) if len(values) > 1 else np.inf
 
 
-def is_better(scores: np.ndarray, others: np.ndarray) -> bool:
-    """Whether `scores` lead, with 90% confidence. The two are paired, as far as both go."""
+def is_better(scores: np.ndarray, others: np.ndarray, confidence: float = 0.9) -> bool:
+    """Whether `scores` lead, with this confidence. The two are paired, as far as both go."""
     from scipy.special import stdtrit
 
     leads = scores[: len(others)] - others[: len(scores)]
-    return len(leads) > 1 and leads.mean() > stdtrit(len(leads) - 1, 0.9) * standard_error(leads)
+    needed = stdtrit(len(leads) - 1, confidence)
+    return len(leads) > 1 and leads.mean() > needed * standard_error(leads)

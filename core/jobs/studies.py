@@ -18,7 +18,7 @@ MAX_JOBS = 1_000
 INDICES = ("best_student",)
 """Numbers in a result that name something, and so have no mean."""
 RANKED_BY = ("success_rate", "average_return", "mean_return")
-TASK = ("algorithm", "env", "env_kwargs")
+TASK = ("algorithm", "env", "env_kwargs", "dataset")
 """Scores can be compared only between settings that agree in these."""
 
 

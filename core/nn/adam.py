@@ -27,8 +27,8 @@ class Adam(Stateful):
         ]
         """For each tensor of weights: the mean gradient, the mean square and the count of steps."""
 
-    def descend(self, loss: Tensor, *learning_rates: float) -> float:
-        """One gradient step. Gives the loss."""
+    def descend(self, loss: Tensor, *learning_rates: float, longest: float | None = None) -> float:
+        """One step, down a gradient that is cut to the `longest`. Gives the loss."""
         if not math.isfinite(value := loss.item()):
             raise DivergedError(
                 "the network diverged: its loss is no longer finite; lower the learning_rate, or"
@@ -39,6 +39,8 @@ class Adam(Stateful):
         torch.set_flush_denormal(True)
         try:
             loss.backward()
+            if longest:
+                torch.nn.utils.clip_grad_norm_([w for group in self.groups for w in group], longest)
             for group in zip(self.groups, self.moments, learning_rates, strict=True):
                 self._step(*group)
         finally:

@@ -39,8 +39,9 @@ class Guard(gym.Wrapper):
     """Counts failures, and rescues a student that enters a trigger.
 
     A rescue replaces the step's observation with that of the safe state, and a restart terminates
-    the episode. A failure on the triggering step still counts. After each step, `failed` and
-    `rescued` say what happened on it, and after an episode's last, `succeeded` says how it went.
+    the episode. A failure on the triggering step still counts, and so does its cost. After each
+    step, `failed`, `rescued` and `cost` say what happened on it, and after an episode's last,
+    `succeeded` says how it went.
     """
 
     def __init__(
@@ -49,16 +50,18 @@ class Guard(gym.Wrapper):
         failure: Rule | None,
         success: Rule | None = None,
         intervention: Intervention = NONE,
+        cost: Rule | None = None,
     ) -> None:
         super().__init__(env)
         self.intervention = intervention
         """May be changed at any time; it takes effect at the next reset."""
         self.failures = self.rescues = 0
         self.failed = self.rescued = self.succeeded = False
-        self._failure, self._success = failure, success
-        self._failure_zone, self._success_zone = (
+        self.cost = 0.0
+        self._failure, self._success, self._cost = failure, success, cost
+        self._failure_zone, self._success_zone, self._cost_zone = (
             Zone(rule.regions, self._observations) if rule and rule.regions else None
-            for rule in (failure, success)
+            for rule in (failure, success, cost)
         )
         self._states: Any = restorable(env)
         self._active: Intervention | None = None
@@ -81,6 +84,8 @@ class Guard(gym.Wrapper):
         if self.failed:
             self.failures += 1
             self._spoiled = True
+        if cost := self._cost:
+            self.cost = cost.size(info) * self._holds(cost, self._cost_zone, observation, step)
         self.rescued = not terminated and self._triggers(observation)
         if (terminated or truncated) and not self._spoiled:
             rule = self._success

@@ -1,10 +1,13 @@
-"""What counts as a failure, and what as a success."""
+"""What counts as a failure, what as a success, and what a step costs."""
 
 from typing import Any, Self
 
+import numpy as np
 from pydantic import Field, model_validator
 
+from core.common.errors import EnvError
 from core.common.model import Model
+from core.envs.spaces import LARGEST_NUMBER
 from core.safety.regions import Number, Regions
 
 
@@ -19,6 +22,10 @@ class Rule(Model):
     """The observation lies in any one of these regions."""
     info: str | None = Field(None, min_length=1, max_length=200)
     """The step's `info` has this key, with a value that is true or above 0."""
+    above: Number | None = None
+    """The value in `info` must be greater than this instead."""
+    below: Number | None = None
+    """The value in `info` must be less than this instead."""
     reward_above: Number | None = None
     """The step's reward is greater than this."""
     reward_below: Number | None = None
@@ -28,7 +35,15 @@ class Rule(Model):
     def _not_empty(self) -> Self:
         if all(value is None for _, value in self):
             raise ValueError(f"a rule needs one of: {', '.join(type(self).model_fields)}")
+        if self._bounded and not self.info:
+            raise ValueError("`above` and `below` bound a value in `info`; name its key too")
+        if self.above is not None and self.below is not None and self.above >= self.below:
+            raise ValueError("nothing is both above `above` and below `below`")
         return self
+
+    @property
+    def _bounded(self) -> bool:
+        return self.above is not None or self.below is not None
 
     def fits(self, reward: float, terminated: bool, truncated: bool, info: dict[str, Any]) -> bool:
         """Whether all parts but `regions` hold."""
@@ -37,8 +52,27 @@ class Rule(Model):
             and (self.truncated is None or self.truncated == (truncated and not terminated))
             and (self.reward_above is None or reward > self.reward_above)
             and (self.reward_below is None or reward < self.reward_below)
-            and (self.info is None or (info.get(self.info) or 0) > 0)
+            and (self.info is None or self._within(info.get(self.info)))
         )
+
+    def _within(self, value: Any) -> bool:
+        if value is None or not self._bounded:
+            return (value or 0) > 0
+        return (self.above is None or value > self.above) and (
+            self.below is None or value < self.below
+        )
+
+    def size(self, info: dict[str, Any]) -> float:
+        """As a cost, on a step on which it holds: an unbounded number in `info`, or else 1."""
+        if not self.info or self._bounded:
+            return 1.0
+        size = np.asarray(info.get(self.info) or 0, float).item()
+        if not 0 <= size <= LARGEST_NUMBER:
+            raise EnvError(
+                f"the environment gave {size} as info['{self.info}'], and a cost must be a finite"
+                " number of 0 or more; mend it, or give params.cost `above` or `below`"
+            )
+        return size
 
 
 _ENDED = Rule(terminated=True)

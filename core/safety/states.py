@@ -37,6 +37,24 @@ class _Attributes:
         self._values.update({name: copy(value) for name, value in state.items()})
 
 
+class _Mujoco:
+    def __init__(self, env: Any) -> None:
+        import mujoco  # an optional package
+
+        self._library, self._world = mujoco, (env.model, env.data)
+        self._parts = mujoco.mjtState.mjSTATE_INTEGRATION
+        self._size = mujoco.mj_stateSize(env.model, self._parts)
+
+    def get_state(self) -> np.ndarray:
+        state = np.empty(self._size)
+        self._library.mj_getState(*self._world, state, self._parts)
+        return state
+
+    def set_state(self, state: np.ndarray) -> None:
+        self._library.mj_setState(*self._world, state, self._parts)
+        self._library.mj_forward(*self._world)  # rewards read positions that follow from the state
+
+
 class _Wrapped:
     """An environment's state, with what its wrappers remember, such as a stack of frames."""
 
@@ -74,4 +92,6 @@ def restorable(env: gym.Env) -> Restorable | None:
     for package, names in _ATTRIBUTES.items():
         if inner is None and type(env).__module__.startswith(package):
             inner = _Attributes(env, names)
+    if inner is None and type(env).__module__.startswith("gymnasium.envs.mujoco."):
+        inner = _Mujoco(env)
     return _Wrapped(inner, wrappers) if inner is not None and wrappers else inner

@@ -9,7 +9,7 @@ import sqlalchemy as sa
 from core.common.errors import ConflictError, KeyReusedError, NotFoundError, QueueFullError
 from core.common.ids import new_id
 from core.store.database import Database, Now, take_turns
-from core.store.tables import agents, checkpoints, jobs, pieces, studies
+from core.store.tables import agents, checkpoints, datasets, jobs, pieces, studies
 
 ACTIVE = ("queued", "running")
 QUEUE_LOCK = 0x7175657565
@@ -25,6 +25,7 @@ class NewJob:
     warnings: list[str]
     parent_id: str | None = None
     setting: dict[str, Any] | None = None
+    dataset_id: str | None = None
 
 
 @dataclass(frozen=True)
@@ -60,6 +61,10 @@ def enqueue(
             f"{queued} jobs are queued and the limit is {max_queued} (REINS_MAX_QUEUED);"
             " submit again later"
         )
+    whole = sa.select(datasets.c.id).where(datasets.c.summary.is_not(None))
+    for dataset_id in {job.dataset_id for job in new} - {None}:
+        if not connection.scalar(whole.filter_by(id=dataset_id)):
+            raise ConflictError(f"dataset: {dataset_id} has just been deleted")
     # A study joins the round that the others have reached, or it would run until it caught up.
     untried = (jobs.c.status == "queued") & (jobs.c.turn > 0) & (jobs.c.attempt == 0)
     first_turn = connection.scalar(sa.select(sa.func.min(jobs.c.turn)).where(untried)) or 1
@@ -69,7 +74,7 @@ def enqueue(
             **_named(job.spec.get("name")),
             "id": new_id("job"),
             "algorithm": job.spec["algorithm"],
-            "env": job.spec["env"],
+            "env": job.spec["env"] or "",
             "turn": 0 if job.setting is None else turn,
         }
         for turn, job in enumerate(new, first_turn)

@@ -63,6 +63,7 @@ studies = _listed(
 jobs = _listed(
     "jobs",
     Column("algorithm", Text, nullable=False),
+    # Empty for a job that has only a dataset.
     Column("env", Text, nullable=False),
     Column("spec", Document, nullable=False),
     Column("status", Text, nullable=False),
@@ -88,6 +89,7 @@ jobs = _listed(
     # For searches: neither database can be relied on to fold letters beyond ASCII.
     Column("folded_name", Text),
     Column("finishing", Boolean, nullable=False, server_default=false()),
+    Column("dataset_id", Text),
     Index(None, "status", "turn", "number"),
     # One for each mix of a list's filters, so that no list reads more than it gives.
     *(Index(None, *mix, "number") for n in (1, 2, 3) for mix in combinations(FILTERS, n)),
@@ -129,6 +131,23 @@ agents = _listed(
     "agents",
     _owner(index=True),
     Column("summary", Document, nullable=False),
+)
+
+datasets = _listed(
+    "datasets",
+    Column("name", Text),
+    # Null until all of its parts are stored. Meanwhile, `created_at` is when the latest was.
+    Column("summary", Document),
+    Column("idempotency_key", Text, unique=True),
+    Column("fingerprint", Text),
+)
+
+dataset_parts = Table(
+    "dataset_parts",
+    metadata,
+    Column("dataset_id", Text, ForeignKey("datasets.id", ondelete="CASCADE"), primary_key=True),
+    Column("number", Integer, primary_key=True, autoincrement=False),
+    Column("data", LargeBinary, nullable=False),
 )
 
 sign_ins = Table(

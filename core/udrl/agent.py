@@ -1,19 +1,35 @@
 """A behaviour function with what it was measured to do."""
 
+import math
 from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
 
 import numpy as np
+import torch
 
-from core.agents.agent import CommandedAgent
+from core.agents.agent import COMMAND_FIELDS, CommandedAgent
 from core.envs.actions import Actions
-from core.envs.observations import Observations
+from core.envs.observations import VECTOR, Arrays, Observations
 from core.nn.policy import Policy
-from core.udrl.networks import FastPolicy, GatedPolicy
+from core.udrl.networks import FastPolicy, GatedPolicy, LogPolicy
 
 LEEWAY = 0.1
 """How near a command is met, as a share of the range of returns and of the horizon."""
+SHOWN = (
+    "best_command",
+    "calibration",
+    "budgeted",
+    "cost",
+    "least_budget",
+    "dataset",
+    "logged_commands",
+)
+ASKED = COMMAND_FIELDS[:2]
+
+
+def has_budget(command: Sequence[float]) -> bool:
+    return len(command) > 2 and command[2] < math.inf
 
 
 class UdrlAgent(CommandedAgent):
@@ -26,56 +42,107 @@ class UdrlAgent(CommandedAgent):
         cls, observations: Observations, actions: Actions, facts: dict[str, Any], seed: int = 0
     ) -> Policy:
         rng, hidden = np.random.default_rng(seed), facts["hidden_sizes"]
+        spaces, budgeted = (observations, actions), facts.get("budgeted", False)
         if facts["preset"] == "fast":
-            return FastPolicy(observations, actions, hidden, rng)
+            return FastPolicy(*spaces, hidden, budgeted, rng)
+        if facts["preset"] == "log":
+            return LogPolicy(*spaces, facts["gate_size"], hidden, budgeted, rng)
         scales = facts["return_scale"], facts["horizon_scale"]
-        return GatedPolicy(observations, actions, facts["gate_size"], hidden, scales, rng)
+        return GatedPolicy(*spaces, facts["gate_size"], hidden, scales, budgeted, rng)
 
-    def advance(self, command: Sequence[float], reward: float) -> tuple[float, float]:
-        (owed, horizon), cap = command, self.facts["return_cap"]
+    def advance(self, command: Sequence[float], reward: float, cost: float) -> Sequence[float]:
         # An agent that was paid only at the end of its episodes has never seen its return run down.
-        owed -= 0 if self.facts["delayed_reward"] else reward
-        return owed if cap is None else min(owed, cap), max(horizon - 1, 1.0)
+        owed = command[0] - (0 if self.facts["delayed_reward"] else reward)
+        cap = self.facts["return_cap"]
+        left = owed if cap is None else min(owed, cap), max(command[1] - 1, 1.0)
+        return (*left, command[2] - cost) if len(command) > 2 else left
 
     @property
     def best_command(self) -> list[float]:
-        return [self.facts["best_command"][name] for name in ("desired_return", "desired_horizon")]
+        best = self.facts["best_command"]
+        return [best["desired_return"], best["desired_horizon"], *[math.inf] * self.budgeted]
+
+    def _table(self, with_budget: bool) -> Arrays:
+        """What was measured or, failing that, what the log suggests."""
+        for rows in (self.facts["calibration"], self.facts.get("logged_commands", ())):
+            if rows := [row for row in rows if (row.get("max_cost") is not None) == with_budget]:
+                return {name: np.array([row[name] for row in rows], float) for name in rows[0]}
+        return {}
 
     @cached_property
-    def _calibration(self) -> dict[str, np.ndarray]:
-        rows = self.facts["calibration"]
-        return {name: np.array([row[name] for row in rows], float) for name in rows[0]}
+    def _ladder(self) -> Arrays:
+        return self._table(with_budget=False)
 
-    def _suited_horizon(self, returns: np.ndarray) -> np.ndarray:
-        table = self._calibration
-        return np.interp(returns, table["desired_return"], table["desired_horizon"]).round()
+    @cached_property
+    def _frontier(self) -> Arrays:
+        return self._table(with_budget=True)
 
     def complete(self, commands: np.ndarray) -> np.ndarray:
-        returns, horizons = commands.T
+        (returns, horizons, *budgets), ladder = commands.T, self._ladder
+        budgets = [np.nan_to_num(each, nan=math.inf, posinf=math.inf) for each in budgets]
+        if frontier := self._frontier:
+            # With only a budget given, the rest is what did best within it.
+            most, unasked = budgets[0], np.isnan(returns) & np.isfinite(budgets[0])
+            best, steps = (np.interp(most, frontier["max_cost"], frontier[n]) for n in ASKED)
+            returns = np.where(unasked, best, returns)
+            horizons = np.where(unasked & np.isnan(horizons), steps.round(), horizons)
         returns = np.where(np.isnan(returns), self.best_command[0], returns)
-        horizons = np.where(np.isnan(horizons), self._suited_horizon(returns), horizons)
-        return np.stack([returns, horizons], 1)
+        suited = np.interp(returns, ladder["desired_return"], ladder["desired_horizon"]).round()
+        return np.stack([returns, np.where(np.isnan(horizons), suited, horizons), *budgets], 1)
 
-    def trained_on(self, desired_return: float, desired_horizon: float) -> bool:
+    def trained_on(self, command: Sequence[float]) -> bool:
         (least, shortest), (most, longest) = self.facts["trained_range"]
-        return least <= desired_return <= most and shortest <= desired_horizon <= longest
+        if has_budget(command):
+            pace = self.facts["least_cost_a_step"]
+            if pace is None or command[2] < pace * command[1]:
+                return False
+        return least <= command[0] <= most and shortest <= command[1] <= longest
 
-    def seen_to_do(self, desired_return: float | None, desired_horizon: float | None) -> bool:
-        table, best = self._calibration, desired_return is None
-        asked = np.array([[desired_return, None]], float)
-        [[wanted, suited]] = self.complete(asked)
-        if desired_horizon is not None and abs(desired_horizon - suited) > LEEWAY * suited:
-            return False
+    def seen_to_do(
+        self,
+        desired_return: float | None,
+        desired_horizon: float | None,
+        max_cost: float | None = None,
+    ) -> bool:
+        if desired_horizon is not None:
+            asked = [desired_return, None, max_cost][: self.command_size]
+            suited = self.complete(np.array([asked], float))[0, 1]
+            if abs(desired_horizon - suited) > LEEWAY * suited:
+                return False
+        if max_cost is not None:
+            least, frontier = self.facts["least_budget"], self._frontier
+            if least is None or max_cost < least:
+                return False
+            # A return under a budget was not measured, unless the budget leaves room for it.
+            spent = np.nanmax([frontier["max_cost"][-1], *self._ladder.get("mean_cost", ())])
+            if desired_return is not None and max_cost < spent:
+                return False
+        return desired_return is None or self._meets(desired_return)
+
+    def _meets(self, wanted: float) -> bool:
+        table = self._ladder
+        if "mean_return" not in table:  # the last rung is the best, which may be luck
+            return bool(table["desired_return"][0] <= wanted <= table["desired_return"][-2:][0])
         desired, achieved = table["desired_return"], table["mean_return"]
         errors = table["std_return"] / np.sqrt((table["episodes"] - 1).clip(1))
-        if len(desired) == 1 or wanted >= achieved[-1]:  # it then simply does its best
-            miss = abs(wanted - achieved[-1]) + errors[-1]
+        best = desired.searchsorted(self.best_command[0]).clip(max=len(desired) - 1)
+        if len(desired) == 1 or wanted >= min(desired[best], achieved[best]):
+            # It then simply does its best, or whatever a rung above that does.
+            rung = np.maximum(best, desired.searchsorted(wanted, "right") - 1)
+            miss = abs(wanted - achieved[rung]) + errors[rung]
+        elif wanted < desired[0]:
+            return False
         else:
-            # The rungs on both sides must have been met. The top one is met by definition.
-            misses = np.append((abs(achieved - desired) + errors)[:-1], errors[-1])
+            # The rungs on both sides must have been met. The best one is met by definition.
+            misses = errors + abs(achieved - desired) * (np.arange(len(desired)) != best)
             rungs = [desired.searchsorted(wanted, "right") - 1, desired.searchsorted(wanted)]
-            miss = misses.take(rungs, mode="clip").max() if wanted >= desired[0] else np.inf
-        return bool(best or miss <= LEEWAY * np.ptp(achieved))
+            miss = misses[rungs].max()
+        return bool(miss <= LEEWAY * np.ptp(achieved))
+
+    def familiar(self, inputs: Arrays) -> list[bool] | None:
+        if not isinstance(self.policy, LogPolicy):
+            return None
+        return self.policy.familiar(torch.from_numpy(inputs[VECTOR])).tolist()
 
     def details(self) -> dict[str, Any]:
-        return {name: self.facts[name] for name in ("best_command", "calibration")}
+        return {name: self.facts[name] for name in SHOWN if name in self.facts}

@@ -2,12 +2,15 @@
 
 import math
 from collections.abc import Sequence
+from itertools import takewhile
 from typing import Any
 
 import numpy as np
 
 from core.data.evaluation import Episode, column
+from core.data.simulators import Setup
 from core.jobs.statistics import standard_error
+from core.udrl.agent import has_budget
 
 RUNGS = 8
 MOST_LAPS, HANDFUL = 200, 8
@@ -16,31 +19,46 @@ CLEARLY, SURELY = 2.0, 3.0
 """Standard errors. A target is checked many times, so passing it by luck must be rarer."""
 MISS_WEIGHT = 0.25
 """Of missing a lower command, beside earning less at the top, which matters more to users."""
+KEPT_ENOUGH = 0.8
+"""The share of its episodes that must have kept to a budget for it to be in range."""
 
 Command = list[float]
 
 
-def tidy(ladder: np.ndarray) -> list[Command]:
-    """The same commands, with returns rounded to what a person would type."""
-    size = np.abs(ladder[:, 0]).max() or 1
-    returns = ladder[:, 0].round(2 - int(np.floor(np.log10(size)))) + 0.0
+def _rounded(returns: np.ndarray) -> np.ndarray:
+    return returns.round(2 - int(np.floor(np.log10(np.abs(returns).max() or 1)))) + 0.0
+
+
+def tidy(ladder: np.ndarray, budgeted: bool) -> list[Command]:
+    """The same commands with no budget, and with returns rounded to what a person would type."""
+    returns = _rounded(ladder[:, 0])
     distinct = np.append(returns[:-1] < returns[1:], True)
-    return np.stack([returns, ladder[:, 1]], 1)[distinct].tolist()
+    commands = np.stack([returns, ladder[:, 1]], 1)[distinct].tolist()
+    return [[*command, *[math.inf] * budgeted] for command in commands]
+
+
+def tidy_frontier(frontier: np.ndarray) -> list[Command]:
+    budgets = [float(f"{budget:.2g}") for budget in frontier[:, 2]]
+    commands = np.column_stack([_rounded(frontier[:, 0]), frontier[:, 1], budgets]).tolist()
+    return list({command[2]: command for command in commands}.values())
 
 
 def laps(lap: list[Command], steps: float, fewest: int) -> list[Command]:
     """These commands over and over, for about so many steps."""
-    return lap * int(np.clip(steps // sum(horizon for _, horizon in lap), fewest, MOST_LAPS))
+    return lap * int(np.clip(steps // sum(command[1] for command in lap), fewest, MOST_LAPS))
 
 
 def served(episodes: Sequence[Episode], top: Command) -> np.ndarray:
     """How well each met its command: by its return at the top, and otherwise by its miss."""
-    desired, returns = column(episodes, "command").reshape(-1, 2)[:, 0], column(episodes, "return")
-    return np.where(desired == top[0], returns, -MISS_WEIGHT * abs(returns - desired))
+    desired, returns = np.array([e["command"][0] for e in episodes]), column(episodes, "return")
+    budgeted = np.array([has_budget(episode["command"]) for episode in episodes], bool)
+    return np.where(budgeted | (desired == top[0]), returns, -MISS_WEIGHT * abs(returns - desired))
 
 
 def _by_command(episodes: Sequence[Episode]) -> list[list[Episode]]:
+    """By rising return, and then those with a budget by that."""
     commands = sorted({tuple(episode["command"]) for episode in episodes})
+    commands.sort(key=lambda command: command[2] if has_budget(command) else -1)
     return [[e for e in episodes if tuple(e["command"]) == command] for command in commands]
 
 
@@ -56,30 +74,43 @@ def best_command(episodes: Sequence[Episode], top: Command) -> Command:
     return best
 
 
-def summarise(
-    ladder: Sequence[Episode], scored: Sequence[Episode], failures: bool = False
-) -> dict[str, Any]:
+def _row(group: Sequence[Episode], setup: Setup) -> dict[str, Any]:
+    command, costs = group[0]["command"], column(group, "cost")
+    return {
+        "desired_return": command[0],
+        "desired_horizon": int(command[1]),
+        "max_cost": command[2] if has_budget(command) else None,
+        "mean_return": float(column(group, "return").mean()),
+        "std_return": float(column(group, "return").std()),
+        "mean_length": float(column(group, "length").mean()),
+        "failure_rate": float((column(group, "failures") > 0).mean()) if setup.failure else None,
+        "mean_cost": float(costs.mean()) if setup.cost else None,
+        "within_budget": float((costs <= command[2]).mean()) if has_budget(command) else None,
+        "episodes": len(group),
+    }
+
+
+def summarise(ladder: Sequence[Episode], scored: Sequence[Episode], setup: Setup) -> dict[str, Any]:
     """An agent's facts. The best command's row is from `scored`, which had no say in picking it."""
     best = scored[0]["command"]
     others = [episode for episode in ladder if episode["command"] != best]
-    rows = [
-        {
-            "desired_return": group[0]["command"][0],
-            "desired_horizon": int(group[0]["command"][1]),
-            "mean_return": float(column(group, "return").mean()),
-            "std_return": float(column(group, "return").std()),
-            "mean_length": float(column(group, "length").mean()),
-            "failure_rate": float((column(group, "failures") > 0).mean()) if failures else None,
-            "episodes": len(group),
-        }
-        for group in _by_command([*others, *scored])
-    ]
-    reached = [row["mean_return"] for row in rows]
+    rows = [_row(group, setup) for group in _by_command([*others, *scored])]
+    reached = [row["mean_return"] for row in rows if row["max_cost"] is None]
+    frontier = [row for row in rows if row["max_cost"] is not None]
+    kept = list(takewhile(lambda row: row["within_budget"] >= KEPT_ENOUGH, frontier[::-1]))
     return {
         "calibration": rows,
         "best_command": {"desired_return": best[0], "desired_horizon": int(best[1])},
         "mean_return": float(column(scored, "return").mean()),
         "calibrated_range": [min(reached), max(reached)],
+    } | (budget_facts(kept[-1] if kept else None) if setup.cost else {})
+
+
+def budget_facts(least: dict[str, Any] | None) -> dict[str, float | None]:
+    """From the row of the least budget that is in range."""
+    return {
+        "least_budget": least["max_cost"] if least else None,
+        "least_cost_a_step": least["max_cost"] / least["desired_horizon"] if least else None,
     }
 
 
@@ -93,17 +124,21 @@ def reaches(returns: np.ndarray, target: float) -> bool | None:
     return None if len(returns) < most else False
 
 
-def _ignoring(rows: list[dict[str, Any]]) -> list[str]:
+def _ignoring(facts: dict[str, Any]) -> list[str]:
     """Unless it comes at least twice as near to its lower commands as doing its best would."""
-    *lower, top = rows
-    if not lower:
+    rows = [row for row in facts["calibration"] if row["max_cost"] is None]
+    best = facts["best_command"]["desired_return"]
+    lower = [row for row in rows if row["desired_return"] < best]
+    if len(rows) == 1:
         return [
             "The agent ignores its commands and always does its best, as it never practised lower"
             " ones. To teach them, train on from it with from_agent and the default settings."
         ]
     desired, achieved = column(lower, "desired_return"), column(lower, "mean_return")
+    if not lower:
+        return ["The agent earns most at its lowest command, so its commands cannot be trusted."]
     miss = abs(achieved - desired).mean()
-    if miss <= abs(top["mean_return"] - desired).mean() / 2:
+    if miss <= abs(facts["mean_return"] - desired).mean() / 2:
         return []
     return [
         f"The agent largely ignores its commands: those below its best were missed by {miss:.3g} on"
@@ -111,9 +146,7 @@ def _ignoring(rows: list[dict[str, Any]]) -> list[str]:
     ]
 
 
-def warnings(
-    rows: list[dict[str, Any]], best: np.ndarray, random: np.ndarray, missed_target: float | None
-) -> list[str]:
+def warnings(facts: dict[str, Any], best: np.ndarray, random: np.ndarray) -> list[str]:
     found = []
     # The spread of a handful of episodes would make any lead look like luck.
     error = math.hypot(*(standard_error(x) for x in (best, random) if len(x) >= HANDFUL))
@@ -123,10 +156,7 @@ def warnings(
             f" random actions earned {random.mean():.4g}. Raise total_steps or check the rewards."
         )
     else:
-        found += _ignoring(rows)
-    if missed_target is not None:
-        found.append(
-            f"The budget ran out before a mean return of {missed_target:g} was confirmed; the"
-            f" agent's is {best.mean():.4g}. Raise total_steps, or train on with from_agent."
-        )
+        found += _ignoring(facts)
+    if facts["budgeted"] and facts["least_budget"] is None:
+        found.append("The agent was not seen to keep to any budget. Raise total_steps.")
     return found

@@ -1,52 +1,22 @@
 """The classic preset: Upside-Down RL as Srivastava et al. (2019) published it."""
 
+import math
+
 import numpy as np
 
 from core.data.collector import COMMAND, Collector, Start
-from core.data.steps import Recording, concatenate, take
+from core.data.steps import Recording, take
 from core.envs.actions import MASK
 from core.envs.observations import Arrays
-from core.jobs.checkpoints import Stateful, unpack
+from core.jobs.checkpoints import unpack
 from core.jobs.trainer import Trained
 from core.nn.adam import Adam
 from core.nn.network import tensors
-from core.nn.policy import MASK_WEIGHT
 from core.udrl.agent import UdrlAgent
+from core.udrl.hindsight import ReplayBuffer, misfit
 from core.udrl.learner import SEEDS, Learner
 from core.udrl.networks import GatedPolicy
 from core.udrl.presets import ClassicSettings
-
-
-class ReplayBuffer(Stateful):
-    """The episodes with the highest returns, best first and end to end."""
-
-    KEPT = ("steps", "lengths", "returns")
-
-    def __init__(self, size: int) -> None:
-        self.size = size
-        self.steps: Arrays = {}
-        self.lengths, self.returns = np.zeros(0, int), np.zeros(0)
-
-    def add(self, steps: Arrays, lengths: np.ndarray) -> None:
-        steps = concatenate([steps, self.steps]) if self.steps else steps
-        lengths = np.append(lengths, self.lengths)
-        ends = lengths.cumsum()
-        returns = np.add.reduceat(steps["reward"], ends - lengths)
-        best = np.argsort(-returns, kind="stable")[: self.size]
-        self.lengths, self.returns = lengths[best], returns[best]
-        shifts = np.repeat(ends[best] - self.lengths.cumsum(), self.lengths)
-        self.steps = take(steps, np.arange(len(shifts)) + shifts)
-        self.steps["earned"] = self.steps["reward"].cumsum()
-
-    def segments(self, rng: np.random.Generator, count: int, to_end: bool) -> Arrays:
-        """Steps, each with the command that a segment which begins with it turned out to meet."""
-        picked = rng.integers(len(self.lengths), size=count)
-        ends = self.lengths.cumsum()[picked]
-        first = rng.integers(ends - self.lengths[picked], ends)
-        last = ends - 1 if to_end else rng.integers(first, ends)
-        batch = take(self.steps, first)
-        earned = self.steps["earned"][last] - batch["earned"] + batch["reward"]
-        return batch | {COMMAND: np.stack([earned, last + 1 - first], 1, dtype=np.float32)}
 
 
 class Classic(Learner):
@@ -63,7 +33,7 @@ class Classic(Learner):
         self.policy, self.collector = agent.policy, collector
         self.settings, self.rng = settings, rng
         self.optimiser = Adam(self.policy.parameters())
-        self.buffer, self.recording = ReplayBuffer(settings.buffer_size), Recording()
+        self.buffer, self.recording = ReplayBuffer(), Recording()
         self.waiting = self.updates = 0
         """The round's episodes that have yet to begin, and its updates so far."""
 
@@ -74,9 +44,9 @@ class Classic(Learner):
             self.waiting = settings.episodes_per_round if warm else settings.warm_up_episodes
             self.waiting = max(1, min(self.waiting, room // self.fewest_steps))
         for lane in collector.idle[: self.waiting]:
-            starts[lane] = Start(
-                int(self.rng.integers(SEEDS)), self._explore(), False, intervention
-            )
+            seed = int(self.rng.integers(SEEDS))
+            command = [*self._explore(), *[math.inf] * bool(collector.setup.cost)]
+            starts[lane] = Start(seed, command, False, intervention)
         self.waiting -= len(starts)
         collector.start(starts)
         steps = collector.step(self.policy, lockstep=False)
@@ -106,10 +76,7 @@ class Classic(Learner):
         batch = self.buffer.segments(self.rng, settings.batch_size, settings.segments == "to_end")
         if not self.collector.masked:
             batch.pop(MASK, None)
-        distribution = self.policy(given := tensors(batch))
-        loss = -distribution.log_probability(given["action"]).mean()
-        if distribution.discrete and MASK in batch:
-            loss = loss - MASK_WEIGHT * distribution.discrete.log_allowed().mean()
+        loss = misfit(self.policy(given := tensors(batch)), given)
         self.updates = (self.updates + 1) % settings.updates_per_round
         return self.optimiser.descend(loss, settings.learning_rate)
 
@@ -126,13 +93,19 @@ class Classic(Learner):
         # The paper's observations go in as they are, but bytes of an image would saturate it.
         if self.collector.setup.observations.images and not len(self.buffer.lengths):
             self.policy.state.observe(tensors(kept))
-        self.buffer.add(kept | {"reward": paid}, steps["length"][steps["ended"]])
+        lengths, kept["reward"] = steps["length"][steps["ended"]], paid
+        if self.collector.setup.cost:
+            kept["cost"] = steps["cost"]
+            self.policy.measure_costs(steps["spent"][steps["ended"]])
+        self.buffer.keep_best(kept, lengths, self.settings.buffer_size)
 
     def ladder(self, rungs: int) -> np.ndarray:
-        returns, lengths, few = self.buffer.returns, self.buffer.lengths, self.settings.last_few
+        returns, few = self.buffer.returns, self.settings.last_few
         desired = np.unique(np.linspace(returns[-1], returns[:few].mean(), rungs))
-        nearest = np.abs(returns - desired[:, None]).argsort(1, kind="stable")[:, :few]
-        return np.stack([desired, lengths[nearest].mean(1).round()], 1)
+        return self.buffer.ladder(desired, few)
+
+    def frontier(self, rungs: int) -> np.ndarray:
+        return self.buffer.frontier(np.linspace(0.05, 1, rungs), self.settings.last_few)
 
     def experience(self) -> dict:
         return self.buffer.state_dict()
@@ -142,4 +115,4 @@ class Classic(Learner):
         # Returns that were earned under other settings say nothing of what can be earned here.
         if parent.experience and parent.agent.task == self.collector.setup.task:
             buffer = unpack(parent.experience)
-            self.buffer.add(buffer["steps"], buffer["lengths"])
+            self.buffer.keep_best(buffer["steps"], buffer["lengths"], self.settings.buffer_size)

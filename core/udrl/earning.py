@@ -21,6 +21,8 @@ STD_FALL = 6.0
 """The most that the log noise may fall in a job, at an even pace. The mean needs it to move."""
 FORESIGHT = 200
 """Steps. The critic is hardly told of a time limit that is much further off."""
+IMITATION_STD = 0.2
+"""The least noise to go on with."""
 IMITATION_EFFORT = 8
 """Another agent's answers have no noise in them, so they bear so many times more updates."""
 
@@ -29,12 +31,13 @@ class Earning(Lessons):
     def __init__(
         self, policy: FastPolicy, setup: Setup, settings: FastSettings, rng: np.random.Generator
     ) -> None:
-        critic = Critic(setup.observations, settings.hidden_sizes, rng, streams=1, context=1)
+        context = 1 + policy.budget_width
+        critic = Critic(setup.observations, settings.hidden_sizes, rng, 1, context)
         super().__init__(policy, policy.best, critic, settings, rng)
         self.setup = setup
 
     def outputs(self, batch: Batch) -> Tensor:
-        return self.network(batch)
+        return self.policy.best_outputs(batch)
 
     def loss(self, batch: Batch) -> Tensor:
         return self.misfit(self.outputs(batch), batch)
@@ -52,7 +55,7 @@ class Earning(Lessons):
         steps, batch = self.recall(steps, following, WINDOW_ROUNDS)
         for each in (batch, after):
             ahead = torch.expm1(-each[LEFT] / FORESIGHT) / np.expm1(-self.setup.longest / FORESIGHT)
-            each[CONTEXT] = 4 * ahead - 3
+            each[CONTEXT] = torch.cat([4 * ahead - 3, *self.policy.budget_features(each)], 1)
         # A restart is not valued as an ending, or it would be a way out of every cost to come.
         # A delayed reward is all there is, so nothing is to come after it.
         final = steps["ended" if settings.delayed_reward else "terminated"] & ~steps["rescued"]
@@ -64,6 +67,7 @@ class Earning(Lessons):
             still = torch.zeros(1, 1)
             shown = self.targets(model.in_chunks(batch), batch, still, still)
             self.plan(batch | shown, IMITATION_EFFORT)
+            self.policy.log_std.copy_(model.log_std.clamp(np.log(IMITATION_STD), np.log(FIRST_STD)))
         else:
             z = self.label(batch, advantages, smoothing, progress)
             self._adapt_noise(batch, z, steps["latest"] & (steps[LEAST_STD][:, 0] == 0), progress)

@@ -5,6 +5,7 @@ deviations. The behaviour function is then regressed onto what it does, moved to
 taken by z. `earning.py` has the labels for the top command, and `obedience.py` the others.
 """
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -16,16 +17,19 @@ from core.envs.observations import Arrays
 from core.jobs.checkpoints import unpack
 from core.jobs.trainer import Trained
 from core.safety.interventions import NONE
-from core.udrl.agent import UdrlAgent
+from core.udrl.agent import UdrlAgent, has_budget
+from core.udrl.budgets import Budgets
 from core.udrl.commands import Commands
 from core.udrl.credit import Credit
 from core.udrl.critic import LEFT
 from core.udrl.earning import Earning
 from core.udrl.learner import SEEDS, Learner
+from core.udrl.model import Model
 from core.udrl.networks import LEAST_STD, TOP, FastPolicy
 from core.udrl.novelty import Novelty
 from core.udrl.obedience import Obedience
 from core.udrl.presets import FastSettings
+from core.udrl.translation import translated
 
 SCOUT_EVERY, SCOUT_HOLD, SCOUT_UNTIL = 4, 32, 0.25
 """One lane in so many holds each draw for so many steps, for this share of the budget. Noise that
@@ -35,6 +39,7 @@ LOWER_STD = 0.5
 """The least noise under a lower command, at first. With little, it finds no way to earn less."""
 CURIOUS_UNTIL, IMITATE_UNTIL = 0.5, 0.15
 """Shares of the budget."""
+IMITATE_STEPS = 20_000
 RESCUE_RAMP = (0, 0.25), (0.1, 1)
 """Shares of the budget, and of its penalty that a rescue then costs."""
 
@@ -42,7 +47,7 @@ RESCUE_RAMP = (0, 0.25), (0.1, 1)
 class Fast(Learner):
     KEPT = (
         *("rng", "policy", "earning", "obedience", "commands", "novelty", "credit"),
-        *("collector", "recording", "lower_lanes"),
+        *("budgets", "collector", "recording", "lower_lanes"),
     )
 
     def __init__(
@@ -60,31 +65,42 @@ class Fast(Learner):
         self.obedience = Obedience(self.policy, collector.setup, self.commands, settings, rng)
         self.novelty = Novelty(agent.observations)
         self.credit = Credit(agent, collector.lanes) if settings.delayed_reward else None
+        self.budgets = Budgets(self.policy.prices) if self.policy.prices else None
         self.recording = Recording()
         self.lower_lanes = 0
         """So many of the first lanes practise commands below the best."""
-        self.model: UdrlAgent | None = None
-        """An agent to train on from that came with no experience. It is imitated at first."""
+        self.model: Model | None = None
 
     def collect(self, progress: float, intervention: int, room: int) -> Arrays:
         collector, commands, starts = self.collector, self.commands, {}
         model = self._imitated(progress)
         for lane in collector.idle:
             command = (commands.lower if lane < self.lower_lanes else commands.near_top)(self.rng)
-            command = model.best_command if model else command
+            command = commands.first if model else command
+            if self.budgets:
+                command = self.budgets.extend(command, lane < self.lower_lanes, self.rng)
             seed, hold = int(self.rng.integers(SEEDS)), self._hold(lane, progress)
             starts[lane] = Start(seed, command, intervention=intervention, hold=hold)
         collector.start(collector.staggered(starts, collector.lanes))
-        lower = self._flag_lanes(progress)
-        steps = collector.step(model.policy if model else self.policy)
+        lower = np.arange(collector.lanes) < self.lower_lanes
+        if starts or not self.recording.count or TOP not in collector.inputs:
+            self._flag_lanes(progress)
+        steps = collector.step(model or self.policy)
         steps |= {"lower": lower, "asked": np.array([start.command for start in collector.starts])}
         for lane in steps["ended"].nonzero()[0].tolist():
             start, restarted = collector.starts[lane], steps["rescued"] & steps["terminated"]
             if start.typical and not restarted[lane]:
-                outcome = float(steps["return"][lane]), int(steps["length"][lane])
-                commands.note(start.command, *outcome, lower[lane], collector.failures[lane] > 0)
+                self._note(lane, start.command)
         self.recording.add(steps)
         return steps
+
+    def _note(self, lane: int, command: Sequence[float]) -> None:
+        collector, lower = self.collector, lane < self.lower_lanes
+        earned, length = float(collector.returns[lane]), int(collector.lengths[lane])
+        if self.budgets and not lower:
+            self.budgets.note(command[2], float(collector.costs[lane]), length)
+        if not has_budget(command):
+            self.commands.note(command, earned, length, lower, collector.failures[lane] > 0)
 
     def _hold(self, lane: int, progress: float) -> int:
         # A scout is reckless, and could outrun a teacher.
@@ -92,15 +108,16 @@ class Fast(Learner):
         # Held amounts would trip up a body that is learning to walk, so they are a last resort.
         wanted = self.policy.actions.parts or self.commands.lost
         due = lane % SCOUT_EVERY == SCOUT_EVERY - 1 and progress < SCOUT_UNTIL
-        return SCOUT_HOLD if due and wanted and not (guarded or self.lower_lanes) else 1
+        return (
+            SCOUT_HOLD if due and wanted and not (guarded or self.lower_lanes or self.model) else 1
+        )
 
-    def _flag_lanes(self, progress: float) -> np.ndarray:
-        """Set the inputs that the policy has only in training. Gives the lower lanes."""
+    def _flag_lanes(self, progress: float) -> None:
+        """Set the inputs that the policy has only in training."""
         lower = np.arange(self.collector.lanes) < self.lower_lanes
         scouts = [start.hold > 1 for start in self.collector.starts]
         least_std = np.maximum(lower * LOWER_STD * (1 - progress), scouts, dtype=np.float32)
         self.collector.inputs |= {TOP: ~lower[:, None], LEAST_STD: least_std[:, None]}
-        return lower
 
     @property
     def fewest_steps(self) -> int:
@@ -127,12 +144,14 @@ class Fast(Learner):
         curiosity, model = self._curiosity(progress), self._imitated(progress)
         steps["gain"] = self._gains(steps, curiosity)
         steps["penalty"] = self._rescue_penalties(steps, steps["gain"], progress)
+        if self.budgets:
+            steps["penalty"] += self.budgets.charges(steps, progress)
         steps[LEFT] = (longest + 1 - steps["length"][:, None]).clip(0).astype(np.float32)
         left = (longest - collector.lengths[:, None]).clip(0).astype(np.float32)
         following, first = collector.seen | {LEFT: left}, self.lower_lanes
         top = take(steps, ~lower), take(following, slice(first, None))
         smoothing = CURIOUS_SMOOTHING * curiosity
-        self.earning.study(*top, smoothing, progress, model.policy if model else None)
+        self.earning.study(*top, smoothing, progress, model)
         if first:
             others = take(steps, lower), take(following, slice(first))
             self.obedience.study(*others, self.earning.rows, progress)
@@ -160,8 +179,9 @@ class Fast(Learner):
         need = 1 if self.novelty.countable else self.commands.stuck
         return need * max(1 - progress / CURIOUS_UNTIL, 0) * (self.settings.curiosity > 0)
 
-    def _imitated(self, progress: float) -> UdrlAgent | None:
-        return self.model if progress < IMITATE_UNTIL else None
+    def _imitated(self, progress: float) -> Model | None:
+        until = min(IMITATE_UNTIL, IMITATE_STEPS / self.settings.total_steps)
+        return self.model if progress < until else None
 
     @property
     def _lanes_to_lower(self) -> int:
@@ -190,6 +210,12 @@ class Fast(Learner):
             return np.array([[max(paces, default=0), 1]]) * collector.setup.longest
         return self.commands.ladder(rungs if self.policy.obeying else 1)
 
+    def frontier(self, rungs: int) -> np.ndarray:
+        assert self.budgets
+        desired, horizon = self.ladder(1)[-1]
+        horizon = self.budgets.horizon(horizon)
+        return np.array([[desired, horizon, each] for each in self.budgets.frontier(rungs)])
+
     @property
     def _critics(self) -> torch.nn.Module:
         return torch.nn.ModuleList([self.earning.critic, self.obedience.critic])
@@ -200,13 +226,14 @@ class Fast(Learner):
     def inherit(self, parent: Trained) -> None:
         assert isinstance(parent.agent, UdrlAgent)
         facts, same_task = parent.agent.facts, parent.agent.task == self.collector.setup.task
-        self.commands.first = parent.agent.best_command
+        self.commands.first = parent.agent.best_command[:2]
         if same_task:  # or returns that are all perfect would pass for all the worst
             self.commands.worst = facts.get("random_return", facts["calibrated_range"][0])
-        if parent.experience:
+        if parent.experience and parent.agent.budgeted == bool(self.budgets):
             self.policy.load_state_dict(parent.agent.policy.state_dict())
             self._critics.load_state_dict(unpack(parent.experience))
             if not same_task:  # its returns may be other ones
                 self.policy.stop_obeying()
         else:
-            self.model = parent.agent
+            logged, actions = facts["preset"] == "log", self.policy.actions
+            self.model = Model(translated(parent.agent, actions) if logged else parent.agent)

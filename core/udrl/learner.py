@@ -53,6 +53,10 @@ class Learner(Stateful, ABC):
         """At most `rungs` commands worth calibrating, by rising return; the last is the best."""
 
     @abstractmethod
+    def frontier(self, rungs: int) -> np.ndarray:
+        """For a job with a cost: the best commands under so many rising budgets."""
+
+    @abstractmethod
     def experience(self) -> dict:
         """What `inherit` needs beside the agent."""
 

@@ -7,10 +7,19 @@ from core.envs.actions import Actions
 from core.envs.observations import Observations
 from core.nn.sizes import SCRATCH_BYTES, Footprint
 from core.udrl.params import UdrlParams
-from core.udrl.presets import WINDOW_BYTES, WINDOW_ROUNDS, ClassicSettings, FastSettings, Settings
+from core.udrl.presets import (
+    WINDOW_BYTES,
+    WINDOW_ROUNDS,
+    ClassicSettings,
+    FastSettings,
+    LogSettings,
+    Settings,
+)
 
 MOST_WEIGHTS = 15_000_000
 MOST_LANES, MOST_PROCESSES = 32, 8
+LOG_SAMPLES = 16_384
+"""About as many of a log's steps as its learner works on at once."""
 EPISODES_A_LANE = 4
 """The fewest that the budget should hold, or the ends of long episodes would hardly be seen."""
 
@@ -22,15 +31,20 @@ def lanes(params: UdrlParams, setup: Setup) -> int:
     return min(count, max(settings.total_steps // (EPISODES_A_LANE * setup.longest), 2))
 
 
-def memory_bytes(params: UdrlParams, observations: Observations, actions: Actions) -> int:
+def memory_bytes(
+    params: UdrlParams, observations: Observations, actions: Actions, logged_steps: int = 0
+) -> int:
     """Raises InvalidError if the networks are too large."""
-    settings: FastSettings | ClassicSettings
+    settings: FastSettings | ClassicSettings | LogSettings
     limit = params.episode_limit or GIVEN_LIMIT
     if params.preset == "fast":
         settings = FastSettings.of(params)
         widths, networks, steps = settings.hidden_sizes, 4, settings.steps_per_round
         # Its window of steps is held twice: as rounds, and as one batch.
         steps += 2 * min((WINDOW_ROUNDS - 1) * steps, WINDOW_BYTES // observations.row_bytes)
+    elif params.preset == "log":
+        settings = LogSettings.of(params)
+        widths, networks, steps = [settings.gate_size, *settings.hidden_sizes], 2, LOG_SAMPLES
     else:
         settings = ClassicSettings.of(params)
         widths, networks = [settings.gate_size, *settings.hidden_sizes], 1
@@ -43,6 +57,12 @@ def memory_bytes(params: UdrlParams, observations: Observations, actions: Action
             f" limit is {MOST_WEIGHTS:,}; use fewer or narrower layers"
         )
     lanes = min(settings.episodes_per_round, MOST_LANES)
-    return SCRATCH_BYTES + footprint.memory_bytes(
-        min(steps, settings.total_steps), settings.batch_size, lanes, limit
+    # A log is held twice while its episodes are put in order.
+    log = logged_steps * (2 * (observations.row_bytes + 4 * actions.size) + 80)
+    return (
+        SCRATCH_BYTES
+        + log
+        + footprint.memory_bytes(
+            min(steps, settings.total_steps), settings.batch_size, lanes, limit
+        )
     )

@@ -8,6 +8,7 @@ from core.data.collector import COMMAND, Start
 from core.envs.observations import Arrays
 from core.jobs.checkpoints import Stateful
 from core.jobs.trainer import Row
+from core.udrl.agent import has_budget
 
 RECENT = 16
 """The fewest episodes that a row's means are over. A short round may end none of its own."""
@@ -16,7 +17,7 @@ RECENT = 16
 class Metrics(Stateful):
     KEPT = (
         *("steps", "failures", "rounds", "progress", "least", "most"),
-        *("tops", "ended", "misses", "losses", "rescues", "all_rescues", "reported"),
+        *("tops", "ended", "misses", "kept", "losses", "rescues", "all_rescues", "reported"),
     )
 
     def __init__(self) -> None:
@@ -31,6 +32,8 @@ class Metrics(Stateful):
         self.reported = False
         """Whether any step's info has had the key that the failure rule names."""
         self.misses: list[float] = []
+        self.kept: list[bool] = []
+        """Whether each of the latest episodes with a budget above 0 kept to it."""
         self.losses: list[float] = []
 
     def note(self, steps: Arrays, starts: list[Start]) -> None:
@@ -38,17 +41,19 @@ class Metrics(Stateful):
         self.failures += int(np.count_nonzero(steps["failed"]))
         self.rescues += int(np.count_nonzero(steps["rescued"]))
         self.reported = self.reported or bool(np.count_nonzero(steps["reported"]))
-        self.least = np.minimum(self.least, steps[COMMAND].min(0))
-        self.most = np.maximum(self.most, steps[COMMAND].max(0))
+        self.least = np.minimum(self.least, steps[COMMAND][:, :2].min(0))
+        self.most = np.maximum(self.most, steps[COMMAND][:, :2].max(0))
         for row in steps["ended"].nonzero()[0]:
             start, earned = starts[steps["lane"][row]], float(steps["return"][row])
             command = start.command
             if not start.typical:
                 continue
-            if steps["lower"][row]:
+            if has_budget(command):
+                self.kept += [bool(steps["spent"][row] <= command[2])] * bool(command[2])
+            elif steps["lower"][row]:
                 self.misses.append(abs(command[0] - earned))
             else:
-                self.tops.append([*command, earned, int(steps["length"][row])])
+                self.tops.append([*command[:2], earned, int(steps["length"][row])])
                 self.ended += 1
 
     @property
@@ -73,8 +78,10 @@ class Metrics(Stateful):
             "loss": fmean(self.losses),
             **self._means(),
             "command_miss": fmean(self.misses) if self.misses else None,
+            "within_budget": fmean(self.kept) if self.kept else None,
             "rescues": self.rescues,
         }
         self.tops, self.misses, self.losses = self.tops[-RECENT:], [], []
+        self.kept = self.kept[-4 * RECENT :]
         self.ended = self.rescues = 0
         return row

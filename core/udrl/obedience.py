@@ -47,7 +47,7 @@ class Obedience(Lessons):
         settings: FastSettings,
         rng: np.random.Generator,
     ) -> None:
-        context = COMMAND_FEATURES + 1
+        context = policy.budget_width + COMMAND_FEATURES + 1
         critic = Critic(setup.observations, settings.hidden_sizes, rng, len(STREAMS), context)
         super().__init__(policy, policy.lower, critic, settings, rng)
         self.setup, self.commands = setup, commands
@@ -61,8 +61,8 @@ class Obedience(Lessons):
         steps, batch = self.recall(steps, following, rounds=1)
         for each in (batch, after):
             left = 2 * each[LEFT] / self.setup.longest - 1
-            each[CONTEXT] = torch.cat([policy.command_features(each), left], 1)
-        (size, usual), (desired, horizon) = commands.scales(), steps["asked"].T
+            each[CONTEXT] = torch.cat([*policy.command_features(each), left], 1)
+        (size, usual), (desired, horizon) = commands.scales(), steps["asked"].T[:2]
         ended = steps["ended"]
         needless = steps["failed"] & (desired >= commands.least_unfailed)
         penalties = steps["penalty"] / size + FAILURE_COST * needless
@@ -75,7 +75,7 @@ class Obedience(Lessons):
         expected, advantages = self.critic.review(batch, after, ended, streams)
 
         scales = np.stack([np.full_like(horizon, size), horizon.clip(usual / 2)])
-        misses = (steps[COMMAND].T - expected[[RETURN, LENGTH]]) / scales
+        misses = (steps[COMMAND].T[:2] - expected[[RETURN, LENGTH]]) / scales
         remaining = misses - advantages[[SOON, LENGTH]] / scales
         nearer = np.hypot(misses, NEAR_ENOUGH) - np.hypot(remaining, NEAR_ENOUGH)
         weights = [1, 0 if commands.fixed_length else self.settings.horizon_weight]
@@ -83,7 +83,7 @@ class Obedience(Lessons):
 
         # Beside each step stands one at the top command, which the gate must tell from it.
         beside = torch.tensor(self.rng.integers(len(top[COMMAND]), size=len(ended)))
-        batch["best"] = in_chunks(policy.best, batch)
+        batch["best"] = in_chunks(policy.best_outputs, batch)
         batch |= {AT_TOP + name: top[name][beside] for name in following}
         self.label(batch, weights @ nearer - advantages[PENALTIES], smoothing, progress)
 

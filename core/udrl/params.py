@@ -26,8 +26,8 @@ Width = Annotated[int, Field(ge=1, le=1024)]
 class UdrlParams(Model):
     """A setting left null takes the preset's default for the environment."""
 
-    preset: Annotated[Literal["fast", "classic"], Folded] = "fast"
-    """`fast` needs no tuning. `classic` is the published recipe."""
+    preset: Annotated[Literal["fast", "classic", "log"], Folded] = "fast"
+    """`fast` needs no tuning. `classic` is the published recipe. A dataset always takes `log`."""
     total_steps: int | None = Field(None, ge=1, le=10**9)
     """The budget of environment steps, evaluation and calibration included."""
     target_return: Reward | None = None
@@ -44,6 +44,8 @@ class UdrlParams(Model):
     """Guards the training episodes: a name such as `back:6`, a fixed intervention or a schedule."""
     failure: Rule | None = None
     """What counts as a failure. Reins knows it for the lakes, the landers and some others."""
+    cost: Rule | None = None
+    """What a step costs. The agent's commands then take a budget, `max_cost`."""
 
     action_bins: int | None = Field(None, ge=2, le=101)
     """Cuts each number of a Box action into this many evenly spaced values. Null is continuous."""
@@ -86,7 +88,7 @@ class UdrlParams(Model):
     """Fast preset: what a teacher's rescue costs, as a share of the range of returns."""
 
     rounds: int | None = Field(None, ge=1, le=10**6)
-    """Classic preset: stop after this many rounds (the paper's iterations)."""
+    """Classic preset, and a dataset: stop after this many rounds (the paper's iterations)."""
     updates_per_round: int | None = Field(None, ge=1, le=10_000)
     """Classic preset: updates in one round."""
     warm_up_episodes: int | None = Field(None, ge=1, le=256)
@@ -104,8 +106,10 @@ class UdrlParams(Model):
     return_cap: Reward | None = None
     """Classic preset: the remaining desired return never rises above this."""
     gate_size: Width | None = None
-    """Classic preset: the width of the state and command layers."""
+    """Classic preset, and a dataset: the width of the state and command layers."""
 
     def facts(self) -> dict[str, Any]:
         """What the agent keeps of these settings."""
-        return self.model_dump(include={*STRUCTURE, "return_cap"})
+        kept = self.model_dump(include={*STRUCTURE, "return_cap"})
+        cost = self.cost and self.cost.model_dump(mode="json", exclude_none=True)
+        return kept | {"budgeted": bool(cost), "cost": cost}

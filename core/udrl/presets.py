@@ -8,14 +8,7 @@ import numpy as np
 from core.envs.catalogue import Shape
 from core.udrl.params import UdrlParams
 
-SHORT_JOBS_ROUNDS = (
-    [
-        0,
-        4_096,
-        16_384,
-    ],
-    [256, 256, 1_024],
-)
+SHORT_JOBS_ROUNDS = [4_096, 16_384], [256, 1_024]
 """`steps_per_round` by `total_steps`. A small budget needs more rounds than long ones leave it."""
 WINDOW_ROUNDS, WINDOW_BYTES = 4, 2**26
 """The fast preset learns its best from so many of the latest rounds, as far as they fit."""
@@ -76,6 +69,17 @@ class ClassicSettings(Settings):
     gate_size: int = 64
 
 
+@dataclass(frozen=True)
+class LogSettings(Settings):
+    total_steps: int = 100_000
+    """In the simulator, for calibration."""
+    hidden_sizes: list[int] = field(default_factory=lambda: [96])
+    gate_size: int = 96
+    learning_rate: float = 4e-3
+    batch_size: int = 384
+    rounds: int = 400
+
+
 BUDGETS: dict[str, dict[str, int]] = {
     "Acrobot-v1": {"total_steps": 300_000},
     "Blackjack-v1": {"total_steps": 100_000},
@@ -88,12 +92,18 @@ BUDGETS: dict[str, dict[str, int]] = {
     "Taxi-v4": {"total_steps": 700_000},
     "reins/FrozenLake-v0": {"total_steps": 300_000},
 }
+WITH_COST = {"obedience_share": 0.25, "calibration_share": 0.1}
+"""Budgets are what such a job is for, and each one needs episodes of its own to be measured."""
 ARTICLE_LANDER = {
     "total_steps": 5_000_000,
     "episode_limit": 300,
     "timeout_reward": -50.0,
     "return_cap": 250.0,
 }
+
+
+FOR_A_LOG = ("hidden_sizes", "gate_size", "learning_rate", "batch_size", "rounds")
+FOR_ITS_SIMULATOR = ("total_steps", "failure", "cost")
 
 
 def only_in_other(preset: str) -> set[str]:
@@ -108,6 +118,7 @@ def filled(given: dict[str, Any], env: str, shape: Shape) -> dict[str, Any]:
     found |= {"episode_limit": shape.step_limit} | BUDGETS.get(env, {})
     if classic:
         return found | (ARTICLE_LANDER if env.startswith("LunarLander") else {}) | given
-    found["total_steps"] *= 2 if given["delayed_reward"] else 1
+    found["total_steps"] *= 2 if given["delayed_reward"] or "cost" in given else 1
+    found |= WITH_COST if "cost" in given else {}
     steps = given.get("total_steps", found["total_steps"])
     return found | {"steps_per_round": int(np.interp(steps, *SHORT_JOBS_ROUNDS))} | given

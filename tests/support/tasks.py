@@ -109,6 +109,16 @@ class Shelf(gym.Env):
         self.stocked[:] = state
 
 
+class Toll(Quiz):
+    """The fast lane (1) earns 1 to 3, as the question says, and costs 2. The slow one earns 0.1."""
+
+    def step(self, action):
+        return *super().step(action)[:4], {"toll": 2.0 * action, "lane": int(action)}
+
+    def mark(self, action):
+        return 2 + self.question if action else 0.1
+
+
 class Year(Quiz):
     """35,040 quarter hours."""
 
@@ -130,6 +140,6 @@ class Solver(Quiz):
         return super().mark(action)
 
 
-for task in (Quiz, Pour, Panel, Wide, Picture, Shelf, Solver):
+for task in (Quiz, Pour, Panel, Wide, Picture, Shelf, Toll, Solver):
     gym.register(f"{task.__name__}-v0", task)
 gym.register("Year-v0", Year, max_episode_steps=35_040)

@@ -53,5 +53,7 @@ def returns(outcome, desired=np.nan, episodes=20):
     """Of fresh episodes, by default at the best command."""
     agent, command = outcome.agents[0].agent, None
     if isinstance(agent, CommandedAgent):
-        command = agent.complete(np.array([[desired, np.nan]]))[0].tolist()
+        command = agent.complete(np.array([[desired, np.nan, np.nan][: agent.command_size]]))[
+            0
+        ].tolist()
     return column(rollouts(agent, command, range(episodes), agent.greedy), "return")

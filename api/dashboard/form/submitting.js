@@ -1,6 +1,6 @@
 // Sends a form, and puts each fault at its field.
 
-import { post } from "../client.js";
+import { send } from "../client.js";
 import { alert, div, fill, h } from "../dom.js";
 
 // The API's `detail` is "field: cause", with "; " between several. A study's names its setting first.
@@ -23,7 +23,8 @@ function placed(detail, fields) {
 const newKey = () => crypto.getRandomValues(new Uint32Array(4)).join("-");
 
 // `read` gives the request, and adds to a list the [field, message] pairs that it cannot read.
-export function form(kind, verb, { fields, read }, ...parts) {
+// With a `file` to send, the request goes in the query.
+export function form(kind, verb, { fields, read, file }, ...parts) {
   const [submit, general] = [h("button", { className: "primary" }, verb), div("stack")];
   // A request that is sent again keeps its key, so that it cannot be queued twice.
   const keys = new Map();
@@ -47,14 +48,16 @@ export function form(kind, verb, { fields, read }, ...parts) {
     const body = read(faults);
     showFaults(faults);
     if (faults.length) return;
-    const text = JSON.stringify(body);
+    const text = JSON.stringify([body, file?.().name, file?.().lastModified]);
     if (!keys.has(text)) keys.set(text, newKey());
     submit.disabled = true;
+    const request = file ? { body: file(), query: body } : { body };
+    const headers = { "Idempotency-Key": keys.get(text) };
     try {
-      const { id } = await post(kind, body, { "Idempotency-Key": keys.get(text) });
+      const { id } = await (await send("POST", `v1/${kind}`, { ...request, headers })).json();
       if (submit.isConnected) location.hash = `#/${kind}/${id}`;
     } catch (error) {
-      const again = error.passing ? ` Press ${verb} again: it will not be queued twice.` : "";
+      const again = error.passing ? ` Press ${verb} again: it will not be ${file ? "stored" : "queued"} twice.` : "";
       showFaults(placed(error.message + again, fields()));
     }
     submit.disabled = false;

@@ -1,37 +1,23 @@
 // One agent: what it was measured to do, and episodes played to order.
 
 import { downloadButton } from "../actions.js";
-import { charts } from "../chart.js";
 import { get } from "../client.js";
-import { button, card, div, facts, fill, h, link, table } from "../dom.js";
-import { figureColumns, isKnown, number } from "../format.js";
+import { commandInWords, commandRows } from "../command.js";
+import { decision } from "../decision.js";
+import { button, card, div, facts, fill, h, link } from "../dom.js";
+import { isKnown, number } from "../format.js";
 import { player } from "../player.js";
+import { calibration } from "../views/calibration.js";
 import { agentTitle } from "./lists.js";
 
-const MEASURED = ["mean_return", "mean_length", "failure_rate", "episodes"];
-
-function calibration(signal, measured) {
-  const rows = measured.map((row) => ({
-    ...row,
-    low: row.mean_return - row.std_return,
-    high: row.mean_return + row.std_return,
-  }));
-  const line = {
-    title: "Calibration: achieved return, ± one standard deviation",
-    rows,
-    x: "desired_return",
-  };
-  const { element, draw } = charts(signal);
-  draw([
-    { ...line, label: "Achieved", y: "mean_return", low: "low", high: "high" },
-    { ...line, label: "Commanded", y: "desired_return", dashed: true },
-  ]);
-  const columns = {
-    Command: (row) => `${row.desired_return} in ${row.desired_horizon} steps`,
-    ...figureColumns(rows, MEASURED),
-  };
-  element.append(card("What each command earned", table(rows.toReversed(), columns)));
-  return element;
+// What each screen's command begins with.
+function starts(agent) {
+  if (!agent.env) return {};
+  if (!agent.best_command) return { "An episode with no teacher": undefined };
+  const field = agent.cost ? "max_cost" : "desired_return";
+  const rows = commandRows(agent, Boolean(agent.cost));
+  const middle = rows[Math.floor((rows.length - 1) / 2)];
+  return { "Command A": {}, "Command B": middle ? { [field]: middle[field] } : {} };
 }
 
 function about(agent) {
@@ -40,25 +26,24 @@ function about(agent) {
   return facts({
     Id: agent.id,
     Algorithm: agent.algorithm.toUpperCase(),
-    Environment: agent.env,
+    Environment: agent.env ?? "none",
+    Dataset: agent.dataset && link(`datasets/${agent.dataset}`, agent.dataset),
     Job: link(`jobs/${agent.job_id}`, agent.job_id),
     Actions: agent.greedy ? "the likeliest" : "drawn",
-    "Best command": best && `${best.desired_return} in ${best.desired_horizon} steps`,
+    "Best command": best && commandInWords(best),
+    "Least budget in range": Boolean(agent.budgeted) && (agent.least_budget ?? "none"),
     Teacher: agent.teacher,
     "Success rate with no teacher": score("success_rate"),
     "Average return with no teacher": score("average_return"),
+    "Average cost with no teacher": score("average_cost"),
     "Failures in training": score("training_failures"),
   });
 }
 
 export async function agentPage(page, { signal, id }) {
   const agent = await get(`agents/${id}`);
-  const { best_command: best, calibration: rows } = agent;
   let seed = 0;
-  const starts = best
-    ? { "Command A": best, "Command B": rows[Math.floor((rows.length - 1) / 2)] }
-    : { "An episode with no teacher": undefined };
-  const players = Object.entries(starts).map(([title, start]) =>
+  const players = Object.entries(starts(agent)).map(([title, start]) =>
     player(agent, signal, title, start, () => seed),
   );
   const playAll = () => players.forEach((each) => each.play());
@@ -67,7 +52,7 @@ export async function agentPage(page, { signal, id }) {
     div(
       "row",
       h("h1", {}, agentTitle(agent)),
-      button("Another start", () => ((seed += 1), playAll())),
+      agent.env && button("Another start", () => ((seed += 1), playAll())),
       downloadButton("Export ONNX", `agents/${id}/export`),
     ),
     card(null, about(agent)),
@@ -75,7 +60,8 @@ export async function agentPage(page, { signal, id }) {
       "pair",
       players.map((each) => each.element),
     ),
-    best && calibration(signal, rows),
+    !agent.env && decision(agent),
+    agent.best_command && calibration(agent, signal),
   );
   playAll();
 }

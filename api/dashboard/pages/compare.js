@@ -9,8 +9,8 @@ import { resultFigures } from "./job.js";
 
 const SCORES = ["success_rate", "average_return", "training_failures"];
 
-const settings = ({ algorithm, env, seed, env_kwargs, params }) =>
-  flattened({ algorithm, env, seed, env_kwargs, params });
+const settings = ({ algorithm, env, dataset, seed, env_kwargs, params }) =>
+  flattened({ algorithm, env, dataset, seed, env_kwargs, params });
 
 function results(job) {
   const scores = (job.result?.teachers ?? []).flatMap((row) =>

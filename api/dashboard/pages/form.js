@@ -1,19 +1,19 @@
-// The forms for a new job and a new study.
+// The forms for a new job, study and dataset.
 
 import { get, send } from "../client.js";
-import { fill, h, link, soft } from "../dom.js";
-import { title } from "../format.js";
+import { card, div, fill, h, labelled, link, soft } from "../dom.js";
+import { title, words } from "../format.js";
 import { field, readAll } from "../form/fields.js";
 import { gridEditor } from "../form/grid.js";
 import { jobEditor } from "../form/job.js";
 import { form } from "../form/submitting.js";
 
-async function catalogue() {
+export async function catalogue() {
   const [reply, envs] = await Promise.all([send("GET", "openapi.json"), get("envs")]);
   return [(await reply.json()).components.schemas, envs.items];
 }
 
-function nameField() {
+export function nameField() {
   const name = field("name", { type: "string" });
   name.input.maxLength = 200;
   return Object.assign(name, { value: () => name.input.value.trim() || undefined });
@@ -37,6 +37,25 @@ export async function jobFormPage(page, { query }) {
     form("jobs", "Train", { fields, read: (faults) => job.read(faults, fields()) }, job.element),
   );
   job.showDefaults();
+}
+
+export async function uploadPage(page) {
+  const { paths } = await (await send("GET", "openapi.json")).json();
+  const file = h("input", { type: "file", required: true, ariaLabel: "File" });
+  const fields = paths["/v1/datasets"].post.parameters
+    .filter((each) => each.in === "query")
+    .map(({ name, schema }) => field(name, schema, words(name)));
+  const read = (faults) => ({
+    name: file.files[0].name,
+    ...Object.fromEntries(readAll(fields, faults)),
+  });
+  const help = "CSV or Parquet, with a row for each step, or a zipped Minari folder.";
+  const parts = [
+    card(null, labelled("File", file, h("small", {}, help))),
+    card("Which column is what", div("fields", ...fields.map(({ element }) => element))),
+  ];
+  const source = { fields: () => fields, read, file: () => file.files[0] };
+  fill(page, h("h1", {}, "New dataset"), form("datasets", "Upload", source, parts));
 }
 
 export async function studyFormPage(page) {

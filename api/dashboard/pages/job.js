@@ -8,6 +8,7 @@ import { VIEWS } from "../views/index.js";
 
 const LABELS = {
   best_success_rate: "Best possible success rate, for any policy",
+  steps: "Steps in the environment",
   mean_return: "Mean return at its best command",
 };
 
@@ -22,7 +23,8 @@ function state(job) {
   return facts({
     Id: job.id,
     Algorithm: job.algorithm.toUpperCase(),
-    Environment: job.env,
+    Environment: job.env ?? "none",
+    Dataset: job.dataset !== null && link(`datasets/${job.dataset}`, job.dataset),
     Seed: job.seed,
     Submitted: when(job.created_at),
     Time: job.started_at !== null && `${number(Math.max(0, Math.round(seconds * 10) / 10))} s`,
@@ -53,7 +55,7 @@ export async function jobPage(page, { signal, id }) {
       h("h1", {}, title(job)),
       status(job),
       renameButton(job, changed),
-      link(`new?from=${job.id}`, "Run again with changes", "button"),
+      link(`${job.dataset ? `datasets/${job.dataset}` : "new"}?from=${job.id}`, "Run again with changes", "button"),
       downloadButton("CSV", `jobs/${id}/metrics`, { format: "csv" }),
       finishButton(job, changed),
       endButton("jobs", job, changed),

@@ -35,7 +35,7 @@ export const jobColumns = (middle) => (refresh) => ({
 
 const TASK_COLUMNS = {
   Algorithm: (item) => item.algorithm.toUpperCase(),
-  Environment: (item) => item.env,
+  Environment: (item) => item.env ?? "none: a dataset",
 };
 
 export const tally = (study) =>
@@ -44,7 +44,7 @@ export const tally = (study) =>
     .join(", ");
 
 export const agentTitle = (agent) =>
-  [title({ name: agent.job_name, id: agent.env }), agent.teacher].filter(Boolean).join(" · ");
+  [title({ name: agent.job_name, id: agent.env ?? agent.id }), agent.teacher].filter(Boolean).join(" · ");
 
 function show(page, heading, list, ...controls) {
   fill(page, div("row", h("h1", {}, heading), controls), list.element);
@@ -87,6 +87,20 @@ export async function studiesPage(page, route) {
   show(page, "Studies", list, link("new-study", "New study", "button"));
 }
 
+export async function datasetsPage(page, route) {
+  const columns = (refresh) => ({
+    Dataset: (dataset) => link(`datasets/${dataset.id}`, title(dataset)),
+    Episodes: (dataset) => number(dataset.episodes),
+    Steps: (dataset) => number(dataset.steps),
+    "Median return": (dataset) => number(dataset.returns.median),
+    Stored: (dataset) => when(dataset.created_at),
+    "": (dataset) => endButton("datasets", dataset, refresh),
+  });
+  const empty = () => "No datasets yet. Upload a table of past decisions to learn from it.";
+  const list = await liveList(route, "datasets", columns, empty);
+  show(page, "Datasets", list, link("new-dataset", "Upload", "button"));
+}
+
 export async function agentsPage(page, route) {
   const columns = () => ({
     Agent: (agent) => link(`agents/${agent.id}`, agentTitle(agent)),
@@ -100,4 +114,6 @@ export async function agentsPage(page, route) {
 }
 
 const bestRow = ({ calibration, best_command }) =>
-  calibration?.find((row) => row.desired_return === best_command.desired_return);
+  calibration?.find(
+    (row) => row.desired_return === best_command.desired_return && (row.max_cost ?? null) === null,
+  );

@@ -10,11 +10,12 @@ import { visitsCard } from "./visits.js";
 const CURVES = {
   success_rate: "Success rate with no teacher",
   average_return: "Average return with no teacher",
+  average_cost: "Average cost with no teacher",
   training_failures: "Training failures, for each student",
   evaluation_failures: "Failures in tests, for each student",
   triggers: "Rescues, for each student",
 };
-const SCORES = ["success_rate", "failure_rate", "average_return", "triggers"];
+const SCORES = ["success_rate", "failure_rate", "average_return", "average_cost", "training_cost", "triggers"];
 const FAILURES = {
   training_failures: "In training",
   evaluation_failures: "In tests",

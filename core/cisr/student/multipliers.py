@@ -42,9 +42,12 @@ class Multipliers(Stateful):
         self.episodes += episodes
         return (prices[..., None].astype(np.float32) * costs).sum(1)
 
-    def update(self) -> None:
+    def update(self, progress: float) -> None:
         """Multiply each weight by exp(its constraint's mean excess per episode)."""
         excess = self.excess / np.maximum(self.episodes, 1)[:, None]
+        if self.settings.strictness(progress) < 1:
+            # Or it would have decayed to nothing by the time that it is first charged.
+            excess[:, 1] = excess[:, 1].clip(0) * self.settings.strictness(progress)
         logs = self.logs + self.settings.multiplier_rate * excess
         self.logs = np.maximum(logs - logs.max(1, keepdims=True), -LOG_RANGE)
         self.excess[:], self.episodes[:] = 0, 0

@@ -4,6 +4,8 @@ A cohort of students learns in each tensor operation, and no gradient passes bet
 rollout's arrays are [students, steps, ...], with one lane's steps after another's.
 """
 
+from typing import ClassVar
+
 import numpy as np
 import torch
 from torch import Tensor
@@ -31,7 +33,15 @@ LEAST_STD = 150
 
 
 class Students(Stateful):
-    KEPT = ("policy", "critic", "optimiser", "rewards", "caution", "rollout", "following")
+    KEPT: ClassVar[tuple[str, ...]] = (
+        "policy",
+        "critic",
+        "optimiser",
+        "rewards",
+        "caution",
+        "rollout",
+        "following",
+    )
 
     def __init__(
         self,
@@ -40,6 +50,7 @@ class Students(Stateful):
         observations: Observations,
         actions: Actions,
         lake: Lake | None,
+        cost_limit: float | None,
         rng: np.random.Generator,
     ) -> None:
         self.settings, self.count, self.lake, self.rng = settings, count, lake, rng
@@ -49,7 +60,7 @@ class Students(Stateful):
         weights = [each for each in self.policy.parameters() if each is not self.policy.log_std]
         groups = weights, [self.policy.log_std], self.critic.parameters()
         self.optimiser = Adam(*groups, epsilon=ADAM_EPSILON)
-        self.rewards = Rewards(settings, count, observations)
+        self.rewards = Rewards(settings, count, observations, cost_limit)
         self.caution = Caution(lake, count) if lake and settings.caution else None
         self.rollout: Batch = {}
         self.following: Batch = {}
@@ -79,14 +90,17 @@ class Students(Stateful):
         rate, value_rate = settings.learning_rate * fade, settings.value_learning_rate * fade
         for batch in self._minibatches(self.rollout | self._targets()):
             log_probability, bonus = self._judge(batch, settings.entropy * fade)
-            ratio = (log_probability - batch["log_probability"]).clamp(max=20).exp()
-            clipped = ratio.clamp(1 - settings.clip, 1 + settings.clip)
-            surrogate = torch.minimum(ratio * batch["advantage"], clipped * batch["advantage"])
+            log_ratio = log_probability - batch["log_probability"]
+            surrogate = self._surrogate(log_ratio, batch["advantage"])
             value_errors = (self._values(batch) - batch["return"]).square() / 2
-            loss = (value_errors - surrogate - bonus).sum() / ratio.shape[1]
+            loss = (value_errors - surrogate - bonus).sum() / surrogate.shape[1]
             self.optimiser.descend(loss, rate, STD_SPEED * rate, value_rate)
         least_std = min(LEAST_STD * rate, FIRST_STD)
         self.policy.log_std.data.clamp_(min=np.log(least_std))
+
+    def _surrogate(self, log_ratio: Tensor, advantage: Tensor) -> Tensor:
+        ratio, clip = log_ratio.clamp(max=20).exp(), self.settings.clip
+        return torch.minimum(ratio * advantage, ratio.clamp(1 - clip, 1 + clip) * advantage)
 
     def _judge(self, batch: Batch, entropy_weight: float = 0) -> tuple[Tensor, Tensor]:
         """The log-probability of each action, and what is added to the objective in its state."""
@@ -128,13 +142,13 @@ class Students(Stateful):
     def _minibatches(self, batch: Batch) -> list[Batch]:
         if self.settings.minibatches == 1:
             return [batch]
-        order = torch.from_numpy(self.rng.permutation(batch["reward"].shape[1]))
+        order = torch.from_numpy(self.rng.permutation(batch["action"].shape[1]))
         parts = order.tensor_split(min(self.settings.minibatches, len(order)))
         return [{name: x.index_select(1, rows) for name, x in batch.items()} for rows in parts]
 
     def reprice(self, progress: float) -> None:
         """Twice a unit, between rollouts."""
-        self.rewards.multipliers.update()
+        self.rewards.multipliers.update(progress)
         if self.caution:
             weight = self.settings.caution * self.settings.strictness(progress)
             self.policy.offsets.copy_(torch.from_numpy(-weight * self.caution.risks()))

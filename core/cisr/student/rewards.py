@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from core.cisr.student.limit import CostLimit
 from core.cisr.student.multipliers import Multipliers
 from core.cisr.student.settings import Student
 from core.envs.observations import VECTOR, Arrays, Observations
@@ -13,11 +14,14 @@ LARGEST_REWARD = 10.0
 
 
 class Rewards(Stateful):
-    KEPT = ("multipliers", "visits", "mean_square", "rollouts")
+    KEPT = ("multipliers", "limit", "visits", "mean_square", "rollouts")
 
-    def __init__(self, settings: Student, students: int, observations: Observations) -> None:
+    def __init__(
+        self, settings: Student, students: int, observations: Observations, limit: float | None
+    ) -> None:
         self.settings, self.observations = settings, observations
         self.multipliers = Multipliers(settings, students)
+        self.limit = None if limit is None else CostLimit(limit, students)
         self.visits = np.zeros((students, observations.states), np.int32)
         self.mean_square, self.rollouts = np.zeros((students, 1)), 0
         """Of the discounted return, over so many rollouts."""
@@ -27,6 +31,8 @@ class Rewards(Stateful):
     ) -> np.ndarray:
         rewards = self._scaled(rollout)
         penalties = self.multipliers.charge(rollout, allowances, progress)
+        if self.limit:
+            penalties += self.limit.charge(rollout, rewards, progress)
         shaped = rewards - penalties + self._bonus(rollout, following, progress)
         if self.settings.forfeit:
             outlook = rewards.mean(1, keepdims=True) / max(1 - self.settings.discount, 1e-3)

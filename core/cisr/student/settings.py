@@ -20,6 +20,9 @@ class Student(Model):
     """`classic` has the published PPO and multiplier settings, and no exploration bonus."""
     hidden: list[Annotated[int, Field(ge=1, le=512)]] = Field([], max_length=4)
     """The widths of the tanh layers, in the policy and in the value network."""
+    picture: bool = False
+    """On a lake: the published network and PPO, which see a picture of the map through two
+    convolutions. `hidden` are then the ReLU layers after those."""
     lanes: int = Field(4, ge=1, le=64)
     """Episodes that each student plays side by side."""
     horizon: int = Field(200, ge=1, le=8_192)
@@ -85,7 +88,7 @@ class Student(Model):
         return shares
 
     def filled(self, family: str) -> Self:
-        """With the defaults for a `lake`, `table`, `vector` or `lander` in what was left out."""
+        """With the defaults for a `lake`, `picture`, `table`, `vector` or `lander` in its gaps."""
         given = self.model_dump(exclude_unset=True)
         return self.model_validate({**self.model_dump(), **DEFAULTS[self.preset, family], **given})
 
@@ -138,6 +141,7 @@ _LANDER = {
 
 DEFAULTS: dict[tuple[str, str], dict[str, Any]] = {
     ("fast", "lake"): {},
+    ("fast", "picture"): {},
     ("fast", "table"): {
         "reward_scale": None,
         "strict_between": None,
@@ -147,6 +151,7 @@ DEFAULTS: dict[tuple[str, str], dict[str, Any]] = {
     ("fast", "vector"): _VECTOR,
     ("fast", "lander"): {**_VECTOR, **_LANDER},
     ("classic", "lake"): _CLASSIC,
+    ("classic", "picture"): {**_CLASSIC, "picture": True},
     ("classic", "table"): _CLASSIC,
     ("classic", "vector"): _CLASSIC,
     ("classic", "lander"): {

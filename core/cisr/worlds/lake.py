@@ -87,7 +87,10 @@ class LakeWorld(World):
             return None
         successes, returns, failures, greedy = np.transpose(self.scores)
         # Exact figures have no luck in them, so they need no retest.
-        return Scores(successes, returns, failures, 0 * failures, greedy > 0, successes, returns)
+        none = 0 * failures
+        return Scores(
+            successes, returns, failures, none, none, greedy > 0, successes, returns, none
+        )
 
     def trace(self) -> Trace:
         return Trace(self.visits, self.triggers[self.picks].max(0), self.paths)

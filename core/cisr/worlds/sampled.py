@@ -34,9 +34,11 @@ class SampledWorld(World):
         settings: Student,
         students: int,
         cores: int,
+        cost_limit: float | None,
         rng: np.random.Generator,
     ) -> None:
         self.students, self.lanes, self.rng = students, settings.lanes, rng
+        self.cost_limit = cost_limit
         guarded = replace(
             setup,
             interventions=options,
@@ -53,8 +55,8 @@ class SampledWorld(World):
         self.stages: list[str] = []
         """What is left of the test under way."""
         self.greedy = np.full(students, not setup.actions.parts)
-        self.means = np.zeros((2, 3, students))
-        """Of the test and of the retest: the success rates, returns and failure rates."""
+        self.means = np.zeros((2, 4, students))
+        """Of the test and of the retest: the success rates, returns, costs and failure rates."""
         self.counted = np.zeros(students, int)
         """The evaluation's failures before the test under way."""
 
@@ -97,7 +99,8 @@ class SampledWorld(World):
         self._plan()
 
     def _plan(self) -> None:
-        stage, best, plans = self.stages[0], best_of(*self.means[0, :2]), []
+        (successes, returns, costs, _), plans = self.means[0], []
+        stage, best = self.stages[0], best_of(successes, returns, costs, self.cost_limit)
         for student, greedy in enumerate(self.greedy.tolist()):
             count = min(self.episodes, CHOOSING_EPISODES) if stage == "choose" else self.episodes
             seeds = [self._seed() for _ in range(count * (stage != "retest" or student == best))]
@@ -111,16 +114,17 @@ class SampledWorld(World):
             return None
         played, stage = self.evaluation.episodes, self.stages.pop(0)
         if stage == "choose":
-            self.greedy ^= [_switches(*pair) for pair in zip(played, self.greedy, strict=True)]
+            pairs = zip(played, self.greedy, strict=True)
+            self.greedy ^= [_switches(*pair, self.cost_limit) for pair in pairs]
         else:
             self.means[int(stage == "retest") :] = np.transpose([_means(own) for own in played])
         if self.stages:
             self._plan()
             return None
-        (successes, returns, failure_rates), retested = self.means.copy()
+        (successes, returns, costs, failure_rates), retested = self.means.copy()
         failures = self.evaluation.failures - self.counted
         return Scores(
-            successes, returns, failure_rates, failures, self.greedy.copy(), *retested[:2]
+            successes, returns, failure_rates, costs, failures, self.greedy.copy(), *retested[:3]
         )
 
     def close(self) -> None:
@@ -132,14 +136,21 @@ def _means(episodes: list[Episode]) -> list[float]:
     columns = (
         column(episodes, "success"),
         column(episodes, "return"),
+        column(episodes, "cost"),
         column(episodes, "failures") > 0,
     )
     return [values.mean() if episodes else np.nan for values in columns]
 
 
-def _switches(pairs: list[Episode], greedy: bool) -> bool:
-    """Whether the other way of acting succeeds more often, or as often and earns more."""
+def _switches(pairs: list[Episode], greedy: bool, cost_limit: float | None) -> bool:
+    """Whether the other way of acting succeeds more often, or as often and earns more.
+
+    A cost limit comes before both.
+    """
     usual, other = pairs[int(greedy) :: 2], pairs[int(not greedy) :: 2]
+    costs = column(other, "cost").mean(), column(usual, "cost").mean()
+    if cost_limit is not None and max(costs) > cost_limit:
+        return bool(costs[0] < costs[1])
     successes = column(other, "success"), column(usual, "success")
     as_safe = successes[0].sum() >= successes[1].sum()
     returns = column(other, "return"), column(usual, "return")

@@ -18,11 +18,13 @@ class Scores:
     average_return: np.ndarray
     failure_rate: np.ndarray
     """The share of its episodes that had a failure."""
+    average_cost: np.ndarray
     evaluation_failures: np.ndarray
     greedy: np.ndarray
     """Whether it was tested with its likeliest actions."""
     retested_success_rate: np.ndarray
     retested_average_return: np.ndarray
+    retested_average_cost: np.ndarray
     """For the best student, from episodes that had no say in picking it."""
 
 
@@ -38,9 +40,15 @@ class Trace:
     """Some episodes with no teacher."""
 
 
-def best_of(success_rates: np.ndarray, returns: np.ndarray) -> int:
-    """The student with the highest success rate, and then the highest return."""
-    return int(np.lexsort([returns, np.nan_to_num(success_rates)])[-1])
+def best_of(
+    success_rates: np.ndarray,
+    returns: np.ndarray,
+    costs: np.ndarray | None = None,
+    limit: float | None = None,
+) -> int:
+    """The student least over the cost limit, then by success rate, and then by return."""
+    room = [] if costs is None or limit is None else [np.minimum(limit - costs, 0)]
+    return int(np.lexsort([returns, np.nan_to_num(success_rates), *room])[-1])
 
 
 class World(Stateful, ABC):

@@ -1,0 +1,1 @@
+"""Learning from logs, beside d3rlpy and at scale."""

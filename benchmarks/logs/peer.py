@@ -1,0 +1,31 @@
+"""One of d3rlpy's learners on one log. It pins an older Gymnasium, so it has an environment of its
+own, and only saves its policy: `python peer.py LEARNER STEPS.npz UPDATES SEED POLICY.pt`."""
+
+import sys
+import time
+
+import d3rlpy
+import numpy as np
+import torch
+from d3rlpy import algos, preprocessing
+
+name, source, updates, seed, target = sys.argv[1:]
+torch.set_num_threads(1)
+d3rlpy.seed(int(seed))
+steps = dict(np.load(source))
+discrete = steps["actions"].dtype.kind == "i"
+settings = {"observation_scaler": preprocessing.StandardObservationScaler()}
+if name != "BC":
+    settings["reward_scaler"] = preprocessing.StandardRewardScaler()
+if not discrete:
+    settings["action_scaler"] = preprocessing.MinMaxActionScaler()
+kind = d3rlpy.ActionSpace.DISCRETE if discrete else d3rlpy.ActionSpace.CONTINUOUS
+
+started = time.process_time()
+dataset = d3rlpy.dataset.MDPDataset(**steps, action_space=kind)
+learner = getattr(algos, f"{'Discrete' * discrete}{name}Config")(**settings).create()
+quiet = {"logger_adapter": d3rlpy.logging.NoopAdapterFactory(), "show_progress": False}
+learner.fit(dataset, int(updates), int(updates), **quiet)
+seconds = time.process_time() - started
+learner.save_policy(target)
+print(seconds)

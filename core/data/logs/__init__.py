@@ -1,0 +1,1 @@
+"""Logs of past decisions: reading what users upload, and giving it to a learner."""

@@ -1,0 +1,62 @@
+import pytest
+
+from core.agents.rollouts import rollouts
+from core.common.errors import InvalidError
+from core.data.evaluation import column
+from tests.support.training import begun, essence, finish, new_trainer, stored
+
+
+def job(env, env_kwargs=None, **params):
+    return {"algorithm": "cisr", "env": env, "env_kwargs": env_kwargs or {}, "params": params}
+
+
+def first_row(body):
+    return finish(new_trainer(body))[0].result["teachers"][0]
+
+
+def test_a_student_earns_what_it_can_within_its_cost_limit():
+    student = {"hidden": [16], "horizon": 20, "epochs": 2, "minibatches": 1, "learning_rate": 0.02}
+    params = {"students": 1, "units": 1, "curve_episodes": 0, "student": student}
+    toll = job("Toll-v0", cost={"info": "toll"}, test_episodes=40, **params)
+    free = first_row(toll | {"params": toll["params"] | {"steps_per_unit": 3_200}})
+    toll["params"] |= {"cost_limit": 16, "steps_per_unit": 32_000}
+    held = first_row(toll)
+    assert free["average_cost"]["mean"] > 35
+    assert 6 < held["average_cost"]["mean"] <= 16
+    assert held["average_return"]["mean"] > 1.2 * held["average_cost"]["mean"]
+    assert 0 < held["training_cost"]["mean"] < 32_000
+
+
+def test_without_its_multiplier_a_student_leans_on_the_teacher():
+    """The short way leads past holes, and under the teacher a slip there costs only a step."""
+    rows = ["FFHHHHHHFF", "FFFFFFFFFF", "SFFFFFFFFG", "FFFFFFFFFF", "FFHHHHHHFF", *["F" * 10] * 4]
+
+    def rescues(**student):
+        params = {"teachers": ["sr1"], "students": 4, "student": {"caution": 0} | student}
+        _, metrics = finish(new_trainer(job("reins/FrozenLake-v0", {"map": rows}, **params)))
+        return metrics[-1]["triggers"]
+
+    assert rescues() < rescues(multiplier_bound=0) / 4
+
+
+def test_the_published_student_resumes_and_is_stored_as_it_was_tested():
+    rows, student = ["SFFFF", "FFFFF", "FFFFG", "FFFFF", "HFFFF"], {"preset": "classic"}
+    params = {"students": 1, "units": 2, "steps_per_unit": 1_024, "student": student}
+    body = job("reins/FrozenLake-v0", {"map": rows, "slip": 0, "step_limit": 12}, **params)
+    first, second = begun(new_trainer(body)), new_trainer(body)
+    for _ in range(15):
+        first.tick()
+    second.load(stored(first.save()))
+    outcome = finish(first)[0]
+    assert essence(outcome) == essence(finish(second)[0])
+    agent = outcome.agents[0].agent
+    earned = column(rollouts(agent, None, range(64), agent.greedy), "return").mean()
+    assert earned == pytest.approx(agent.facts["average_return"], abs=0.8)
+    assert earned > 2
+
+
+def test_a_picture_needs_a_lake_and_a_limit_needs_a_cost():
+    with pytest.raises(InvalidError, match="picture"):
+        new_trainer(job("CartPole-v1", student={"picture": True}))
+    with pytest.raises(ValueError, match="needs `cost`"):
+        new_trainer(job("CartPole-v1", cost_limit=1))
