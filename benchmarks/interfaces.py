@@ -17,6 +17,7 @@ import sqlalchemy as sa
 from benchmarks.service import run_job, running, seconds
 from core.store import tables
 from reins import Client
+from tests.support import logs, tasks  # noqa: F401 (it registers the log's environment)
 from tests.support.browser import chromium
 from tests.support.jobs import cisr, udrl
 from tests.support.servers import TOKEN, Stack, until
@@ -222,6 +223,37 @@ def commands(stack, job):
     yield "reins delete", lambda: stack.cli("delete", doomed.pop(), check=True)
 
 
+def datasets(stack, page, episodes):
+    """All that is for logs and budgets. The large log has 200,000 steps."""
+    client, file = Client(stack.url, TOKEN), stack.folder / "log.csv"
+    file.write_text(logs.table(episodes=episodes))
+    dataset = client.upload(file)
+    job = client.train("udrl", dataset=dataset, rounds=1, progress=False)
+    cost = {"reward_above": 0}
+    budgeted = client.train("udrl", "CartPole-v1", total_steps=4_000, cost=cost, progress=False)
+    agent, query = job.agent, {"observation": {"obs_question": 0.5}, "command": {"max_cost": 9}}
+    yield "GET datasets", lambda: stack.get("datasets")
+    yield "GET dataset", lambda: stack.get(f"datasets/{dataset.id}")
+    yield "POST act, a log's agent", lambda: stack.post(f"agents/{agent.id}/act", query)
+    yield "client: upload and delete", lambda: client.upload(file).delete()
+    yield "client: datasets()", lambda: client.datasets()._repr_html_()
+    yield (
+        "client: train on a log, 1 round",
+        lambda: client.train("udrl", dataset=dataset, rounds=1, progress=False),
+    )
+    yield "client: rollouts, 10, saved", lambda: budgeted.agent.rollouts(max_cost=9, save_as="x")
+    yield "reins upload", lambda: stack.cli("upload", file, check=True)
+    yield "reins datasets", lambda: stack.cli("datasets", check=True)
+    shown = {
+        "datasets": ("datasets", "table"),
+        "new dataset": ("new-dataset", "form"),
+        "dataset": (f"datasets/{dataset.id}", "form"),
+        "a log's agent": (f"agents/{agent.id}", "form"),
+        "agent, with a frontier": (f"agents/{budgeted.agent.id}", "img.screen >> nth=1"),
+    }
+    yield from loads(stack, page, shown)
+
+
 def pages(stack, page, job, lake, study):
     page.goto(stack.cli("dashboard").stdout.strip())
     page.wait_for_selector("table")
@@ -240,6 +272,10 @@ def pages(stack, page, job, lake, study):
         "study": (f"studies/{study['id']}", "table >> nth=1"),
         "lake": ("lake", "text=Steps 0"),
     }
+    yield from loads(stack, page, shown)
+
+
+def loads(stack, page, shown):
     for name, (path, selector) in shown.items():
 
         def load(path=path, selector=selector):
@@ -251,13 +287,14 @@ def pages(stack, page, job, lake, study):
     page.goto("about:blank")
 
 
-def measure(stack, page, job, lake, study):
+def measure(stack, page, job, lake, study, episodes):
     times = {}
     for cases in (
         routes(stack, job, lake, study),
         calls(stack, job, study),
         commands(stack, job),
         pages(stack, page, job, lake, study),
+        datasets(stack, page, episodes),
     ):
         for name, action in cases:
             first = seconds(action)  # it may have a process to start, so it is left out
@@ -294,12 +331,12 @@ def main():
             study = run_job(stack.client, {"job": TINY, "seeds": [*range(50)]}, "studies")
             made = (stack.run(udrl(steps=60_000)), stack.run(cisr(units=11)), study)
             page = browser.new_page()
-            small = measure(stack, page, *made)
+            small = measure(stack, page, *made, episodes=50)
             # Not the service's own engine, which gives a statement only seconds.
             engine = sa.create_engine(stack.database().engine.url, poolclass=sa.NullPool)
             widen(engine, made[1]["id"])
             fill(engine, made[0]["id"])
-            large = measure(stack, page, *made)
+            large = measure(stack, page, *made, episodes=10_000)
         print(f"\n| ms, on {database} | Small | Large |\n|---|--:|--:|")
         for name in small:
             cells = [f"{t[name] * 1e3:,.{int(t[name] < 0.01)}f}" for t in (small, large)]

@@ -1,4 +1,4 @@
-"""300 small jobs on three workers, one with two cores a job, while random parts are killed."""
+"""300 small jobs, some from a dataset, on three workers while random parts are killed."""
 
 import collections
 import random
@@ -10,11 +10,11 @@ from contextlib import suppress
 import httpx
 
 from benchmarks.service import running
+from tests.support import logs, tasks  # noqa: F401 (it registers the log's environment)
 from tests.support.jobs import cisr, udrl
 from tests.support.servers import family, signal_all, until
 
 JOBS = 300
-KINDS = [udrl(steps=6000), cisr(units=8)]
 JOBS_A_KILL = 8
 """By progress and not by the clock, so that a slow machine gets as many kills as a fast one."""
 PATIENCE_SECONDS = 600
@@ -49,8 +49,11 @@ def await_end(stack, job_id):
 def main():
     dice, kills = random.Random(0), collections.Counter()
     with running(postgres=True, REINS_LEASE_SECONDS="3", REINS_CHECKPOINT_SECONDS="0.05") as stack:
+        dataset = stack.client.post("/v1/datasets", content=logs.table()).json()["id"]
+        from_log = {"algorithm": "udrl", "dataset": dataset, "params": {"rounds": 12}}
+        kinds = [udrl(steps=6000), cisr(units=8), from_log]
         # Each of the 30 distinct jobs runs ten times, and must give the same metrics each time.
-        ids = [stack.submit(KINDS[n % 2] | {"seed": n % 30}) for n in range(JOBS)]
+        ids = [stack.submit(kinds[n % 3] | {"seed": n % 30}) for n in range(JOBS)]
         stack.start_worker()
         stack.launch("worker", "--workers", 1, "--cores-per-job", 2)
         started = time.monotonic()
@@ -65,7 +68,7 @@ def main():
         stored = collections.Counter(
             agent["job_id"] for agent in stack.get("agents", limit=1000)["items"]
         )
-        twice = sum(finishes[id] > 1 or stored[id] > 1 + n % 2 for n, id in enumerate(ids))
+        twice = sum(finishes[id] > 1 or stored[id] > 1 + (n % 3 == 1) for n, id in enumerate(ids))
         curves = [[row | {"seconds": 0} for row in stack.metrics(job_id)] for job_id in ids]
         changed = sum(curve != curves[n % 30] for n, curve in enumerate(curves))
     interrupted = sum(job["attempt"] > 1 for job in jobs)

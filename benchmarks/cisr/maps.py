@@ -12,6 +12,8 @@ from core.safety.interventions import intervention
 WITHOUT = {
     "nothing": {},
     "caution": {"caution": 0},
+    "the multipliers": {"multiplier_bound": 0},
+    "caution or the multipliers": {"caution": 0, "multiplier_bound": 0},
     "free early rescues": {"strict_between": [0, 0]},
     "bonus and optimism": {"bonus": 0, "optimism": 0},
 }

@@ -37,7 +37,8 @@ if __name__ == "__main__":
         for preset in ("fast", "classic"):
             # A search with classic students would take longer than all the rest together.
             asked = [each for each in teachers if (each, preset) != ("optimized", "classic")]
-            done = runs[env, preset] = run(job(env, teachers=asked, student={"preset": preset}))
+            student = {"preset": preset, "picture": False}  # published.py has the picture
+            done = runs[env, preset] = run(job(env, teachers=asked, student=student))
             print(f"\n{env}, {preset}: {done.seconds:.0f} s")
             line("Teacher", "Success", "Worst student", "Training failures", "Return", "Rule")
             for row in done.result["teachers"]:

@@ -16,7 +16,12 @@ steps = dict(np.load(source))
 discrete = steps["actions"].dtype.kind == "i"
 settings = {"observation_scaler": preprocessing.StandardObservationScaler()}
 if name != "BC":
-    settings["reward_scaler"] = preprocessing.StandardRewardScaler()
+    # Where episodes can end, rewards that were shifted to a mean of 0 would make ending pay.
+    settings["reward_scaler"] = (
+        preprocessing.ReturnBasedRewardScaler(multiplier=1_000)
+        if steps["terminals"].any()
+        else preprocessing.StandardRewardScaler()
+    )
 if not discrete:
     settings["action_scaler"] = preprocessing.MinMaxActionScaler()
 kind = d3rlpy.ActionSpace.DISCRETE if discrete else d3rlpy.ActionSpace.CONTINUOUS

@@ -30,7 +30,7 @@ def run(task: Task, seed: int, checks: bool = True, **params: Any) -> Json:
         if trainer.tick() and checks:
             curve.check(trainer.steps, so_far)
     outcome, first = trainer.outcome(), first_seed(seed, task.steps)
-    agent, rules = outcome.agents[0].agent, (trainer.params.failure, None)
+    agent, rules = outcome.agents[0].agent, (trainer.params.failure, None, None)
 
     def ask(episodes: int, desired: float | None = None, horizon: float | None = None) -> Json:
         command = agent.complete(np.array([[desired, horizon]], float))[0].tolist()

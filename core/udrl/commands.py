@@ -14,6 +14,9 @@ DEPTH = 4
 """How far negative commands reach below the best return, in multiples of its size."""
 MARGIN = 0.05
 """Of the range of returns, between lower commands and the best, so that they can be told apart."""
+ABOVE_USUAL = 0.08
+"""The least, as such a share, that the best command lies above what it earns. One that is just
+met runs down like a lower one, and the agent would then stop on purpose, a little early."""
 HORIZON_JITTER = 0.25
 LONG_SHOTS = (0.1, 0.8)
 """The share of commands with any horizon at all, from returns that are met to those that are far
@@ -140,7 +143,9 @@ class Commands(Stateful):
 
     def ladder(self, rungs: int) -> np.ndarray:
         returns = np.unique(np.linspace(min(self.lowest, self.usual), self.usual, rungs))[:-1]
-        return np.array([*([r, self._nearest(r)[0]] for r in returns), self.top()])
+        (highest, horizon), clear = self.top(), self.usual + ABOVE_USUAL * self.scales()[0]
+        best = [max(highest, clear) if len(returns) else highest, horizon]
+        return np.array([*([r, self._nearest(r)[0]] for r in returns), best])
 
     def _nearest(self, desired: float) -> tuple[float, float]:
         """The length and gap of the episodes nearest this return, both as asked and as earned."""

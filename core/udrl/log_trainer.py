@@ -16,6 +16,7 @@ from core.udrl.agent import UdrlAgent, has_budget
 from core.udrl.calibration import RUNGS, Command
 from core.udrl.calibrator import Calibrator
 from core.udrl.hindsight import ReplayBuffer
+from core.udrl.logged import LoggedEpisodes
 from core.udrl.networks import LogPolicy
 from core.udrl.offline import Offline
 from core.udrl.presets import LogSettings
@@ -48,7 +49,10 @@ class LogTrainer(Trainer):
         buffer.hold(*self.log.load())
         assert isinstance(agent.policy, LogPolicy)
         rngs = np.random.default_rng([self.spec.seed, 1]).spawn(2)
-        self.learner = Offline(agent.policy, agent.observations, buffer, self.settings, rngs[0])
+        self.episodes = LoggedEpisodes(buffer, rngs[0])
+        self.learner = Offline(
+            agent.policy, agent.observations, self.episodes, self.settings, rngs[0]
+        )
         lanes = limits.lanes(self.spec.params, self.setup) if self.spec.env else 1
         commander = replace(agent, actions=self.setup.actions)
         self.calibrator = Calibrator(commander, self.setup, lanes, self.cores, rngs[1])
@@ -88,9 +92,9 @@ class LogTrainer(Trainer):
         return {"step": step, "round": rounds, "loss": loss, "held_out_loss": learner.losses[-1]}
 
     def _commands(self) -> tuple[list[Command], list[Command]]:
-        learner, budgeted = self.learner, self.learned.budgeted
-        frontier = calibration.tidy_frontier(learner.frontier(RUNGS)) if budgeted else []
-        return calibration.tidy(learner.ladder(RUNGS), budgeted), frontier
+        episodes, budgeted = self.episodes, self.learned.budgeted
+        frontier = calibration.tidy_frontier(episodes.frontier(RUNGS)) if budgeted else []
+        return calibration.tidy(episodes.ladder(RUNGS), budgeted), frontier
 
     def _end_learning(self) -> None:
         self.stage = "measure" if self.spec.env else "done"
@@ -118,36 +122,35 @@ class LogTrainer(Trainer):
 
     def _logged_facts(self) -> dict[str, Any]:
         """What the log says, with nothing that would pass for a measurement."""
-        (ladder, frontier), buffer = self._commands(), self.learner.buffer
+        ladder, frontier = self._commands()
         rows = [
             dict(
                 zip(COMMAND_FIELDS, (c[0], int(c[1]), c[2] if has_budget(c) else None), strict=True)
             )
             for c in (*ladder, *frontier)
         ]
-        least, most = self.learner.remaining_range()
         return {
             "logged_commands": rows,
             "best_command": {name: rows[len(ladder) - 1][name] for name in COMMAND_FIELDS[:2]},
-            "trained_range": [[least, 1], [most, int(buffer.lengths.max())]],
+            "trained_range": self.episodes.remaining_range(),
             "calibration": [],
             "mean_return": None,
             **calibration.budget_facts(rows[len(ladder)] if frontier else None),
         }
 
     def outcome(self) -> Outcome:
-        calibrator, learner = self.calibrator, self.learner
+        calibrator, learner, buffer = self.calibrator, self.learner, self.episodes.buffer
         facts, agent, warnings = self.learned.facts | self._logged_facts(), self.learned, []
         if self.spec.env:
             facts |= calibrator.facts()
             agent = replace(calibrator.agent, greedy=calibrator.greedy, habits=self.habits)
             warnings = self.habits.warnings + calibrator.warnings(facts)
-        if (episodes := len(learner.buffer.lengths)) < FEW_EPISODES:
+        if (episodes := len(buffer.lengths)) < FEW_EPISODES:
             warnings.append(
                 f"The log has only {episodes} episodes, which say little of what earns what. If its"
                 " episodes are long, cut them into shorter ones."
             )
-        if not np.ptp(learner.buffer.returns):
+        if not np.ptp(buffer.returns):
             warnings.append("All episodes earned the same, so the agent can only imitate them.")
         trained = Trained(replace(agent, facts=facts))
         failures = self.probe.failures + int(calibrator.evaluation.failures[0])

@@ -7,7 +7,6 @@ import gymnasium as gym
 import h5py
 import numpy as np
 import pytest
-
 from gymnasium.wrappers import TimeLimit
 
 from core.common.errors import InvalidError, LimitError
@@ -15,7 +14,6 @@ from core.data.logs import limits
 from core.envs.actions import Actions
 from tests.support.logs import read
 from tests.support.tasks import Panel
-
 
 pytestmark = pytest.mark.filterwarnings("ignore")  # Minari asks for an author and more
 
