@@ -14,7 +14,9 @@ test: .venv/installed-test
 	$(BIN)/lint-imports
 	$(BIN)/pytest --numprocesses 4 --dist loadgroup --no-loadscope-reorder
 
+# FlappyBird asks for pygame, whose files would overwrite those of Gymnasium's pygame-ce.
 bench-setup: .venv/installed-bench
+	$(BIN)/python -m pip install --quiet --no-deps flappy-bird-gymnasium==0.4.0
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

@@ -12,7 +12,7 @@ from core.udrl.spec import UdrlJob
 from core.udrl.trainer import UdrlTrainer
 from examples.shop.shop import LARGEST_ORDER
 
-SPEED = {"total_steps": 3_000_000}
+SPEED = {"total_steps": 1_500_000}
 JOBS = {
     "shop": ("Shop-v0", {"penalty": 0}, {"cost": {"info": "lost_sales"}}),
     "hopper": ("Hopper-v5", {}, SPEED | {"cost": {"info": "x_velocity", "above": 0.7402}}),

@@ -13,8 +13,6 @@ from core.nn.layers import Cohort, Convolution, Linear, Normaliser, normal
 Batch = dict[str, Tensor]
 """The observation's arrays and, where there are any, `command` and `action_mask`."""
 
-LARGEST_RESCALING = 2.0
-"""Of weights, in one step. An input that has only begun to vary has taught them nothing yet."""
 SAMPLED_PIXELS = 2**16
 """Enough to standardise a channel by."""
 
@@ -28,15 +26,15 @@ class Quantities(nn.Module):
         self.columns = torch.tensor(observations.quantities) if len(observations.discrete) else None
         self.normaliser = Normaliser(self.width, cohort) if standardise else None
 
-    def amounts(self, batch: Batch) -> Tensor:
+    def _amounts(self, batch: Batch) -> Tensor:
         return batch[VECTOR] if self.columns is None else batch[VECTOR][..., self.columns]
 
     def observe(self, batch: Batch) -> None:
         if self.normaliser:
-            self.normaliser.observe(self.amounts(batch))
+            self.normaliser.observe(self._amounts(batch))
 
     def forward(self, batch: Batch) -> Tensor:
-        amounts, normaliser = self.amounts(batch), self.normaliser
+        amounts, normaliser = self._amounts(batch), self.normaliser
         return normaliser(amounts) if normaliser else amounts
 
 
@@ -169,25 +167,6 @@ class Encoder(nn.Module):
         """Update the statistics by which inputs are standardised."""
         for part in self._parts:
             part.observe(batch)
-
-    def follow(self, batch: Batch, least_share: float) -> None:
-        """As `observe`, but the amounts' units follow the latest rows, and outputs stay the same.
-
-        Otherwise the wild states of early training would leave the later ones looking all alike.
-        """
-        part, linear = self._parts[-1] if self._parts else None, self.linear
-        if not (
-            linear and isinstance(part, Quantities) and part.normaliser and part.normaliser.count
-        ):
-            return self.observe(batch)
-        normaliser, images = part.normaliser, self._parts[:-1]
-        for image in images:
-            image.observe(batch)
-        mean, gain = normaliser.mean.clone(), normaliser.gain
-        normaliser.observe(part.amounts(batch), least_share)
-        weights = linear.weight.data[sum(image.width for image in images) :][: part.width]
-        linear.bias.data += (normaliser.mean - mean) * gain @ weights
-        weights *= (gain / normaliser.gain).clamp(max=LARGEST_RESCALING).T
 
     def forward(self, batch: Batch, *extra: Tensor) -> Tensor:
         linear, lookup = self.linear, self.lookup

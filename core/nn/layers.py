@@ -75,10 +75,9 @@ class Normaliser(nn.Module):
         self.register_buffer("variance", torch.zeros(*cohort, 1, width))
         self.register_buffer("count", torch.zeros(*cohort, 1, 1))
 
-    def observe(self, rows: Tensor, least_share: float = 0) -> None:
-        """With a `least_share` for these rows, older ones are forgotten."""
+    def observe(self, rows: Tensor) -> None:
         self.count += rows.shape[-2]
-        share = (rows.shape[-2] / self.count).clamp(min=least_share)
+        share = rows.shape[-2] / self.count
         variance, mean = torch.var_mean(rows, -2, correction=0, keepdim=True)
         shift = mean - self.mean
         self.mean += share * shift

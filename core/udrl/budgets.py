@@ -84,7 +84,7 @@ class Budgets(Stateful):
     def charges(self, steps: Arrays, progress: float) -> np.ndarray:
         """What each of a round's steps pays for its cost, in reward."""
         costs, prices = steps["cost"], self.prices
-        midway = steps[COMMAND] - np.float32([0, 0, 0.5]) * costs[:, None].astype(np.float32)
+        midway = steps[COMMAND] - np.outer(costs, [0, 0, 0.5]).astype(np.float32)
         weights = prices.log_prices(torch.from_numpy(midway)).exp().numpy()[:, 0] - math.exp(LEAST)
         # The costs that matter are those that it still runs into when it tries not to.
         care = weights.clip(1e-3, 1)

@@ -24,10 +24,6 @@ LARGEST_ADVANTAGE = 3.0
 """In standard deviations, so that one rare event cannot be all that a round teaches."""
 CRITIC_SPEED = 2.0
 """The critic's learning rate as a multiple of the policy's, whose changes it has to follow."""
-FORGETTING = 0.04
-"""How fast the units of the networks' inputs follow each round's steps."""
-BEYOND = 1.5
-"""How far out a mean may lie, where its bounds are ±1. Only past them is its action at them."""
 MEAN_SPEED = 0.5
 """How far a continuous action's mean follows `ambition`."""
 
@@ -36,7 +32,7 @@ def within_bounds(means: Tensor, actions: Actions) -> Tensor:
     """Far beyond its bound, a mean would give the same action whatever the noise, and so stay."""
     scale = np.where(actions.scale > 0, actions.scale, 1)
     ends = (np.stack([actions.low, actions.high]) - actions.centre) / scale
-    return means.clamp(*torch.tensor(ends).float() * BEYOND)
+    return means.clamp(*torch.tensor(ends).float())
 
 
 class Lessons(Stateful, ABC):
@@ -139,8 +135,9 @@ class Lessons(Stateful, ABC):
         passes = [self.rng.permutation(count) for _ in range(ceil(updates * size / count))]
         self.minibatches = torch.tensor(np.concatenate(passes)[: updates * size]).view(-1, size)
         self.rows = rows
+        # Not before the labels: a change of units upsets a network until it is fitted again.
         for network in (self.network, self.critic.network):
-            network.encoder.follow(rows, FORGETTING)
+            network.encoder.observe(rows)
 
     def update(self, progress: float) -> float:
         """Gives the behaviour function's loss."""

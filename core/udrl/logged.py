@@ -16,7 +16,7 @@ BEST_SHARE = 0.05
 """The best command is the mean of this share of the episodes."""
 ABOVE = 0.3
 """It is shown up to so many standard deviations of the returns higher."""
-FAVOUR = 7.0
+FAVOUR = 10.0
 """Its steps are e to this power times likelier to be from the best episode than from the worst."""
 
 

@@ -46,7 +46,7 @@ def test_an_episode_is_played_to_its_own_end(algorithm):
     outcome = train(algorithm, "Shift-v0", 20_000, params={"failure": {"info": "alarm"}})
     agent = outcome.agents[0].agent
     assert 1200 < reported_return(outcome) <= 1500 and not agent.habits.endless
-    [played] = rollouts(agent, [1500, 1500], range(1), True, (Rule(info="alarm"), None))
+    [played] = rollouts(agent, [1500, 1500], range(1), True, (Rule(info="alarm"), None, None))
     assert (played["length"], played["failures"], played["success"]) == (1500, 1, False)
     if algorithm == "cisr":
         assert outcome.result["teachers"][0]["success_rate"]["mean"] == 0
@@ -86,7 +86,7 @@ def test_the_global_generators_follow_the_seed_across_a_resume_and_processes(alg
 @both
 def test_a_restart_never_pays_and_a_warmer_day_can_be_asked_about(algorithm):
     outcome = train(algorithm, "Cellar-v0", 40_000, params=SPOILED | taught(algorithm, FENCE))
-    agent, rules = outcome.agents[0].agent, (Rule(info="spoiled"), None)
+    agent, rules = outcome.agents[0].agent, (Rule(info="spoiled"), None, None)
     command = agent.best_command if algorithm == "udrl" else None
     usual, hot = (
         rollouts(agent, command, range(20), agent.greedy, rules, kwargs)

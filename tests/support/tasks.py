@@ -119,6 +119,27 @@ class Toll(Quiz):
         return 2 + self.question if action else 0.1
 
 
+class Ledge(gym.Env):
+    """A step forward earns 1 and one back 0.1, but the sixth forward is over the edge."""
+
+    observation_space, action_space = spaces.Box(0, 6, (1,)), spaces.Discrete(2)
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        self.place = 0
+        return np.float32([0]), {}
+
+    def step(self, action):
+        self.place = max(self.place + (1 if action else -1), 0)
+        return np.float32([self.place]), 1.0 if action else 0.1, self.place == 6, False, {}
+
+    def get_state(self):
+        return self.place
+
+    def set_state(self, state):
+        self.place = state
+
+
 class Year(Quiz):
     """35,040 quarter hours."""
 
@@ -142,4 +163,5 @@ class Solver(Quiz):
 
 for task in (Quiz, Pour, Panel, Wide, Picture, Shelf, Toll, Solver):
     gym.register(f"{task.__name__}-v0", task)
+gym.register("Ledge-v0", Ledge, max_episode_steps=20)
 gym.register("Year-v0", Year, max_episode_steps=35_040)

@@ -28,15 +28,16 @@ def test_a_student_earns_what_it_can_within_its_cost_limit():
 
 
 def test_without_its_multiplier_a_student_leans_on_the_teacher():
-    """The short way leads past holes, and under the teacher a slip there costs only a step."""
-    rows = ["FFHHHHHHFF", "FFFFFFFFFF", "SFFFFFFFFG", "FFFFFFFFFF", "FFHHHHHHFF", *["F" * 10] * 4]
+    """Under the teacher, walking on against the fence earns most. Alone, that is a fall."""
+    fence = {"triggers": [[{"observation": 0, "above": 3.5}]], "reset": {"back": 1}}
+    params = {"students": 3, "units": 4, "steps_per_unit": 2_048, "curve_episodes": 0}
+    params |= {"failure": {"terminated": True}, "test_episodes": 10}
+    params["teachers"] = [{"kind": "fixed", "intervention": fence}]
 
-    def rescues(**student):
-        params = {"teachers": ["sr1"], "students": 4, "student": {"caution": 0} | student}
-        _, metrics = finish(new_trainer(job("reins/FrozenLake-v0", {"map": rows}, **params)))
-        return metrics[-1]["triggers"]
+    def successes(**student):
+        return first_row(job("Ledge-v0", student=student, **params))["success_rate"]["values"]
 
-    assert rescues() < rescues(multiplier_bound=0) / 4
+    assert min(successes()) >= 0.9 and max(successes(multiplier_bound=0)) <= 0.1
 
 
 def test_the_published_student_resumes_and_is_stored_as_it_was_tested():

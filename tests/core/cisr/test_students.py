@@ -40,7 +40,7 @@ def test_a_price_rises_while_its_constraint_is_broken_and_falls_while_it_is_kept
     rollout["rescued"][0, :3] = rollout["ended"][:, -1] = True
     penalties = multipliers.charge(rollout, np.array([0.1, 0.1]), 0)
     assert penalties == pytest.approx(0.2 * rollout["rescued"])
-    multipliers.update()
+    multipliers.update(0)
     weights = np.exp([[0, 2, 0], [0, -1, 0]])
     assert multipliers.prices == pytest.approx(0.6 * weights[:, :2] / weights.sum(1)[:, None])
 

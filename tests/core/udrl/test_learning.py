@@ -1,7 +1,6 @@
 import pytest
 import torch
 
-from core.data.evaluation import column
 from core.udrl.trainer import UdrlTrainer
 from tests.support.training import finish, returns
 
@@ -104,5 +103,5 @@ def test_learning_nothing_and_missing_the_target_are_reported(train):
 def test_the_baseline_of_a_short_noisy_task_is_near_what_random_actions_earn(prepare, seed):
     trainer = UdrlTrainer(prepare("Blackjack-v1", seed=seed, total_steps=10_000, **SMALL))
     finish(trainer)
-    baseline = column(trainer.played["baseline"], "return")
+    baseline = trainer.calibrator.returns("baseline")
     assert len(baseline) > 50 and baseline.mean() == pytest.approx(-0.39, abs=0.3)

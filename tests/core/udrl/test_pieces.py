@@ -1,3 +1,5 @@
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 import torch
@@ -8,11 +10,17 @@ from core.data.steps import Recording
 from core.envs.actions import Actions
 from core.envs.spaces import describe
 from core.udrl import calibration
-from core.udrl.classic import ReplayBuffer
 from core.udrl.commands import Commands
+from core.udrl.hindsight import ReplayBuffer
 from core.udrl.lessons import within_bounds
 from core.udrl.trainer import UdrlTrainer
 from tests.support.training import begun
+
+NO_RULES = SimpleNamespace(failure=None, cost=None)
+
+
+def episode(desired, earned, length=100):
+    return {"command": [desired, length], "return": earned, "length": length, "cost": 0}
 
 
 def test_a_delayed_return_is_traced_to_the_steps_that_earned_it(prepare):
@@ -31,9 +39,9 @@ def test_a_delayed_return_is_traced_to_the_steps_that_earned_it(prepare):
 
 
 def test_the_buffer_keeps_the_best_episodes_and_labels_steps_with_what_followed():
-    buffer = ReplayBuffer(2)
-    buffer.add({"reward": np.array([1.0, 2, -9, 4, 8, 16])}, np.array([2, 1, 3]))
-    buffer.add({"reward": np.array([-1.0])}, np.array([1]))
+    buffer = ReplayBuffer()
+    buffer.keep_best({"reward": np.array([1.0, 2, -9, 4, 8, 16])}, np.array([2, 1, 3]), 2)
+    buffer.keep_best({"reward": np.array([-1.0])}, np.array([1]), 2)
     batch = buffer.segments(np.random.default_rng(0), 200, to_end=True)
     labelled = {tuple(row) for row in np.column_stack([batch["reward"], batch["command"]])}
     assert labelled == {(1, 3, 2), (2, 2, 1), (4, 28, 3), (8, 24, 2), (16, 16, 1)}
@@ -47,7 +55,7 @@ def test_a_return_gets_the_time_in_which_it_was_met():
         commands.note([100, 900], 100, 900, lower=True, failed=False)
         commands.note([100, 50], 0, 50, lower=True, failed=False)
         commands.note([210, 200], 200, 200, lower=False, failed=False)
-    assert commands.ladder(3).tolist() == [[0, 100], [100, 900], [200, 200]]
+    assert commands.ladder(3).tolist() == [[0, 100], [100, 900], [216, 200]]
 
 
 @pytest.mark.parametrize(("lower_mean", "best"), [(91, 100), (120, 50)])
@@ -58,8 +66,7 @@ def test_a_lower_command_is_best_only_if_it_clearly_earns_more(lower_mean, best)
 
 
 def test_the_score_is_from_episodes_that_did_not_pick_the_command():
-    lucky, fresh = ([{"command": [5, 9], "return": earned, "length": 9}] for earned in (99, 4))
-    facts = calibration.summarise(lucky, fresh)
+    facts = calibration.summarise([episode(5, 99)], [episode(5, 4)], NO_RULES)
     assert facts["mean_return"] == facts["calibration"][0]["mean_return"] == 4
 
 
@@ -76,11 +83,8 @@ def test_a_horizon_is_not_taken_from_a_needless_failure():
 
 def facts_of(*rungs):
     """Each rung is a command's return, and those of its episodes. The last is the best."""
-    *lower, best = (
-        [{"command": [desired, 100], "return": earned, "length": 100} for earned in returns]
-        for desired, returns in rungs
-    )
-    return calibration.summarise([episode for rung in lower for episode in rung], best)
+    *lower, best = ([episode(desired, each) for each in returns] for desired, returns in rungs)
+    return calibration.summarise([each for rung in lower for each in rung], best, NO_RULES)
 
 
 @pytest.mark.parametrize(
@@ -107,8 +111,8 @@ def test_a_command_is_in_range_only_where_calibration_met_it(prepare, desired, h
 
 @pytest.mark.parametrize(("earned", "warned"), [(30, False), (90, True)])
 def test_an_agent_that_ignores_its_commands_says_so(earned, warned):
-    rows = facts_of((20, [earned]), (100, [100]))["calibration"]
-    found = calibration.warnings(rows, np.array([100.0]), np.array([0.0]), None)
+    facts = facts_of((20, [earned]), (100, [100])) | {"budgeted": False}
+    found = calibration.warnings(facts, np.array([100.0]), np.array([0.0]))
     assert ["ignores its commands" in each for each in found] == [True] * warned
 
 

@@ -26,8 +26,9 @@ def test_resuming_in_every_stage_changes_nothing(prepare, train, name):
     trainer, rows, stages = UdrlTrainer(spec), [], set()
     while not trainer.done:
         rows.append(trainer.tick())
-        if trainer.begun and (len(rows) % 67 == 0 or trainer.stage not in stages):
-            stages.add(trainer.stage)
+        stage = trainer.calibrator.stage if trainer.stage == "measure" else trainer.stage
+        if trainer.begun and (len(rows) % 67 == 0 or stage not in stages):
+            stages.add(stage)
             checkpoint, trainer = stored(trainer.save()), UdrlTrainer(spec)
             trainer.load(checkpoint)
     assert [row for row in rows if row] == expected_rows and json.dumps(rows, allow_nan=False)
@@ -85,7 +86,7 @@ def test_a_delayed_command_keeps_its_return(prepare):
 
 def test_the_remaining_return_is_capped(prepare):
     agent = UdrlTrainer(prepare(preset="classic", return_cap=10)).agent
-    assert [agent.advance([9, 5], -4), agent.advance([9, 1], 2)] == [(10, 4), (7, 1)]
+    assert [agent.advance([9, 5], -4, 0), agent.advance([9, 1], 2, 0)] == [(10, 4), (7, 1)]
 
 
 @pytest.mark.parametrize("preset", ["fast", "classic"])
