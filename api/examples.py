@@ -56,6 +56,8 @@ PLAYED = {
     "mean_length": 198,
     "failure_rate": 1,
     "mean_cost": None,
+    "within_budget": None,
+    "dataset_id": None,
 }
 GRID = {"job": SPEC, "grid": {"params.learning_rate": [0.001, 0.003]}, "seeds": [0]}
 STUDY_HEAD = GRID | {

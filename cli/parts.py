@@ -33,6 +33,8 @@ CHILD_SETTINGS = {
     "OMP_NUM_THREADS": "1",
     "OPENBLAS_NUM_THREADS": "1",
     "MKL_NUM_THREADS": "1",
+    # pandas imports Arrow. With this thread, a module that uses it could not be shared by forks.
+    "JE_ARROW_MALLOC_CONF": "background_thread:false",
     # Keeps the current folder, which may have an `api` or `core` of its own, off the import path.
     "PYTHONSAFEPATH": "1",
 }

@@ -10,9 +10,8 @@ from tests.support.servers import until
 
 def test_a_job_comes_back_with_its_defaults_and_may_be_sent_again_as_it_is(reins, cartpole, lake):
     for job in (cartpole, lake):
-        spec = {
-            key: job[key] for key in ("algorithm", "env", "env_kwargs", "seed", "name", "params")
-        }
+        keys = ("algorithm", "env", "dataset", "env_kwargs", "seed", "name", "params")
+        spec = {key: job[key] for key in keys}
         reply = reins.client.post("/v1/jobs", json=spec)
         again = reins.post(f"jobs/{reply.json()['id']}/cancel")
         assert (reply.status_code, reply.headers["location"]) == (202, f"/v1/jobs/{again['id']}")

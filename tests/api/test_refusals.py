@@ -18,7 +18,7 @@ def lake_with(rows):
 BAD_JOBS = [
     ([], "JSON object"),
     ({"env": "CartPole-v1"}, "algorithm: must be one of udrl, cisr"),
-    ({"algorithm": "udrl"}, "env: Field required"),
+    ({"algorithm": "udrl"}, "env: it is required"),
     (udrl(colour="red"), "colour: unknown field"),
     (udrl() | {"params": {"total_step": 5}}, "params.total_step: unknown field"),
     (udrl() | {"ENV": "Acrobot-v1"}, "given twice"),

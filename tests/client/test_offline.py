@@ -42,7 +42,7 @@ class Both(Player):
     def __init__(self, agent):
         self.agent, self.local = agent, LocalAgent(to_onnx(agent))
         self.observation_space = self.local.observation_space
-        self.action_space = self.local.action_space
+        self.action_space, self.fields = self.local.action_space, self.local.fields
 
     def _answer(self, queries):
         served = act(self.agent, json.loads(json.dumps(queries, default=plain)))

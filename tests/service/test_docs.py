@@ -118,6 +118,13 @@ def test_the_guide_trains_an_outside_environment_with_both_algorithms(stack):
     assert "mean_return" in played
 
 
+def test_the_guide_goes_from_a_table_to_a_decision(stack):
+    reader = Reader(stack)
+    reader.run(f"python {ROOT}/examples/shop/shop.py orders.csv 40")
+    orders = reader.python(blocks("docs/logs.md", "python")[0]).splitlines()
+    assert [10 < json.loads(order)[0] <= 40 for order in orders] == [True, True]
+
+
 def test_a_trainer_runs_with_no_service(stack):
     assert float(Reader(stack).python(blocks("docs/architecture.md", "python")[0])) > 0.9
 

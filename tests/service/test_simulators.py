@@ -1,5 +1,9 @@
 """Simulators' habits that only real processes show."""
 
+import subprocess
+import sys
+
+from cli.parts import CHILD_SETTINGS
 from tests.support.jobs import udrl
 from tests.support.servers import until
 from tests.support.training import job
@@ -14,6 +18,11 @@ def test_a_banner_and_a_missing_frame_rate_break_nothing(strict):
     assert strict.post(f"{agent}/rollouts", {"episodes": 2})["mean_length"] == 20
     assert strict.client.get(f"/v1/{agent}/video").headers["x-length"] == "20"
     assert not seats(strict)
+
+
+def test_a_module_that_imports_arrow_starts_no_thread_and_so_is_imported_once():
+    code = "import psutil, pyarrow; print(psutil.Process().num_threads())"
+    assert int(subprocess.check_output([sys.executable, "-c", code], env=CHILD_SETTINGS)) == 1
 
 
 def test_the_error_has_the_users_line_and_the_log_the_traceback(strict):
