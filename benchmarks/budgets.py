@@ -12,11 +12,16 @@ from core.udrl.spec import UdrlJob
 from core.udrl.trainer import UdrlTrainer
 from examples.shop.shop import LARGEST_ORDER
 
-SPEED = {"total_steps": 1_500_000}
+
+
+def speed_limit(most: float, steps: int) -> dict:
+    return {"cost": {"info": "x_velocity", "above": most}, "total_steps": steps}
+
+
 JOBS = {
     "shop": ("Shop-v0", {"penalty": 0}, {"cost": {"info": "lost_sales"}}),
-    "hopper": ("Hopper-v5", {}, SPEED | {"cost": {"info": "x_velocity", "above": 0.7402}}),
-    "cheetah": ("HalfCheetah-v5", {}, SPEED | {"cost": {"info": "x_velocity", "above": 3.2096}}),
+    "hopper": ("Hopper-v5", {}, speed_limit(0.7402, 3_000_000)),
+    "cheetah": ("HalfCheetah-v5", {}, speed_limit(3.2096, 1_500_000)),
 }
 
 

@@ -69,7 +69,7 @@ class LocalAgent(Player):
             "action": _nested(self.action_space, iter(np.ravel(action))),
             "probabilities": [part.tolist() for part in chances] or None,
             "command": _as_command(command) if command else None,
-            "in_range": not command or self._trained_on(command),
+            "in_range": not command or self._in_range(query, command),
             "familiar": None,
         }
 
@@ -105,6 +105,14 @@ class LocalAgent(Player):
             if rows := [r for r in rows if (r.get("max_cost") is None) != (by == "max_cost")]:
                 break
         return float(np.interp(value, [row[by] for row in rows], [row[wanted] for row in rows]))
+
+    def _in_range(self, query: dict[str, Any], command: list[float]) -> bool:
+        about, (owed, horizon, budget) = self.fields, map((query.get("command") or {}).get, FIELDS)
+        if (horizon, query.get("last_reward"), query.get("last_cost")) != (None, None, None):
+            return self._trained_on(command)
+        least = about["least_budget" if owed is None else "ample_budget"]
+        kept = budget is None or (least is not None and budget >= least)
+        return kept and (owed is None or any(a <= owed <= b for a, b in about["met_returns"]))
 
     def _trained_on(self, command: list[float]) -> bool:
         pace = self.fields.get("least_cost_a_step")

@@ -116,6 +116,11 @@ class CommandedAgent(Agent):
     def trained_on(self, command: Sequence[float]) -> bool:
         """Whether a remaining command, part-way through an episode, is within its training."""
 
+    @property
+    @abstractmethod
+    def promises(self) -> dict[str, Any]:
+        """What `seen_to_do` goes by, for callers who have only the export."""
+
     @abstractmethod
     def seen_to_do(
         self,

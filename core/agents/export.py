@@ -95,6 +95,7 @@ def to_onnx(agent: Agent) -> bytes:
             _make_optional(model.graph, given, defaults[given.name])
     about = {**agent.summary(), "noise_size": actions.size, "action_levels": _levels(agent)}
     about |= {name: agent.facts[name] for name in COMMAND_FACTS if name in agent.facts}
+    about |= agent.promises if isinstance(agent, CommandedAgent) else {}
     helper.set_model_props(model, {key: dumps(value) for key, value in about.items()})
     return model.SerializeToString()
 

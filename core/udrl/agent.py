@@ -1,8 +1,9 @@
 """A behaviour function with what it was measured to do."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -30,6 +31,10 @@ ASKED = COMMAND_FIELDS[:2]
 
 def has_budget(command: Sequence[float]) -> bool:
     return len(command) > 2 and command[2] < math.inf
+
+
+def _short_of(end: float) -> float:
+    return math.nextafter(end, -math.inf)
 
 
 class UdrlAgent(CommandedAgent):
@@ -110,34 +115,40 @@ class UdrlAgent(CommandedAgent):
             if abs(desired_horizon - suited) > LEEWAY * suited:
                 return False
         if max_cost is not None:
-            least, frontier = self.facts["least_budget"], self._frontier
+            # A return under a budget was not measured, unless the budget leaves room for it.
+            least = self.promises["least_budget" if desired_return is None else "ample_budget"]
             if least is None or max_cost < least:
                 return False
-            # A return under a budget was not measured, unless the budget leaves room for it.
-            spent = np.nanmax([frontier["max_cost"][-1], *self._ladder.get("mean_cost", ())])
-            if desired_return is not None and max_cost < spent:
-                return False
-        return desired_return is None or self._meets(desired_return)
+        spans = self.promises["met_returns"]
+        return desired_return is None or any(low <= desired_return <= high for low, high in spans)
 
-    def _meets(self, wanted: float) -> bool:
+    @cached_property
+    def promises(self) -> dict[str, Any]:
+        least = ample = self.facts.get("least_budget")
+        if least is not None:
+            spent = [self._frontier["max_cost"][-1], *self._ladder.get("mean_cost", ())]
+            ample = float(np.nanmax(spent))
+        spans = [[float(low), float(high)] for low, high in self._met_returns() if low <= high]
+        return {"met_returns": spans, "least_budget": least, "ample_budget": ample}
+
+    def _met_returns(self) -> Iterator[tuple[float, float]]:
         table = self._ladder
+        desired = table["desired_return"]
         if "mean_return" not in table:  # the last rung is the best, which may be luck
-            return bool(table["desired_return"][0] <= wanted <= table["desired_return"][-2:][0])
-        desired, achieved = table["desired_return"], table["mean_return"]
-        errors = table["std_return"] / np.sqrt((table["episodes"] - 1).clip(1))
-        best = desired.searchsorted(self.best_command[0]).clip(max=len(desired) - 1)
-        if len(desired) == 1 or wanted >= min(desired[best], achieved[best]):
-            # It then simply does its best, or whatever a rung above that does.
-            rung = np.maximum(best, desired.searchsorted(wanted, "right") - 1)
-            miss = abs(wanted - achieved[rung]) + errors[rung]
-        elif wanted < desired[0]:
-            return False
-        else:
-            # The rungs on both sides must have been met. The best one is met by definition.
-            misses = errors + abs(achieved - desired) * (np.arange(len(desired)) != best)
-            rungs = [desired.searchsorted(wanted, "right") - 1, desired.searchsorted(wanted)]
-            miss = misses[rungs].max()
-        return bool(miss <= LEEWAY * np.ptp(achieved))
+            yield desired[0], desired[-2:][0]
+            return
+        achieved, errors = table["mean_return"], table["std_return"]
+        slack = LEEWAY * np.ptp(achieved) - errors / np.sqrt((table["episodes"] - 1).clip(1))
+        best = min(desired.searchsorted(self.best_command[0]), len(desired) - 1)
+        # From here on it simply does its best, or whatever a rung above that does.
+        top = min(desired[best], achieved[best])
+        # Below it, the rungs on both sides must have been met. The best one is met by definition.
+        met = abs(achieved - desired) * (np.arange(len(desired)) != best) <= slack
+        for rung in np.flatnonzero(met[:best]):
+            yield desired[rung], min(desired[rung + met[rung + 1]], _short_of(top))
+        lows, highs = achieved - slack, achieved + slack
+        for rung, (start, end) in enumerate(pairwise([top, *desired[best + 1 :], np.inf]), best):
+            yield max(start, lows[rung]), min(_short_of(end), highs[rung])
 
     def familiar(self, inputs: Arrays) -> list[bool] | None:
         if not isinstance(self.policy, LogPolicy):

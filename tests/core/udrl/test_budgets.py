@@ -75,5 +75,5 @@ def test_where_a_lower_command_is_the_best_the_promises_follow_it(agent):
         for asked, earned in pairs
     ]
     best = {"desired_return": 100, "desired_horizon": 20}
-    odd = replace(agent, facts=agent.facts | {"calibration": rows, "best_command": best})
+    odd = replace(agent, facts={"calibration": rows, "best_command": best})
     assert [odd.seen_to_do(asked, None) for asked in (25, 75, 100, 150)] == [True] * 3 + [False]
