@@ -116,6 +116,7 @@ def main() -> None:
         run = {"learner": learner, "log": name, "seed": seed}
         if any(run.items() <= json.loads(x).items() for x in RESULTS.read_text().splitlines()):
             continue
+        CASES[name].path(options.folder)  # made before any clock starts
         given = CASES[name], options.folder, seed
         if found := reins(*given) if learner == "reins" else peer(learner, *given, options.python):
             with RESULTS.open("a") as results:
