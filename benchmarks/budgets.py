@@ -13,7 +13,6 @@ from core.udrl.trainer import UdrlTrainer
 from examples.shop.shop import LARGEST_ORDER
 
 
-
 def speed_limit(most: float, steps: int) -> dict:
     return {"cost": {"info": "x_velocity", "above": most}, "total_steps": steps}
 

@@ -106,3 +106,19 @@ class Words:
         if code == len(self.spellings):
             self.spellings.append(word)
         return code
+
+
+class Keys(Words):
+    """Of episodes. Among numbers, a word such as `n/a` would be an episode that never was."""
+
+    numbered: bool | None = None
+
+    def codes(self, cells: pa.Array) -> np.ndarray:
+        codes, cells = super().codes(cells), text(cells)
+        if self.numbered is None:
+            self.numbered = pc.mean(pc.match_substring_regex(cells, NUMBER)).as_py() > 0.5
+        index = pc.index(pc.match_substring_regex(cells, r"^-?\d"), False).as_py()
+        if self.numbered and index >= 0:
+            fault = f"'{cells[index].as_py()[:40]}' is not a number, as the other keys are"
+            raise BadCellError(index, fault)
+        return codes

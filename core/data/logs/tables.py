@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from core.common.errors import InvalidError
 from core.data.logs import cells, limits
-from core.data.logs.cells import BadCellError, Words
+from core.data.logs.cells import BadCellError, Keys, Words
 from core.data.logs.columns import Columns, Layout, plain
 from core.data.logs.files import Table
 from core.data.logs.source import Reading, Source, Spread
@@ -27,7 +27,7 @@ class TableSource(Source):
         self._table, self._columns = table, Columns.find(table.header, layout)
         columns = self._columns
         limits.require_size(table.rows, len(columns.observations) + len(columns.actions))
-        self._keys, self._words = Words(), self._word_columns()
+        self._keys, self._words = Keys(), self._word_columns()
         self._mark = cells.MARKS[layout.decimal] if layout.decimal else self._decimal_mark()
 
     def _cells(self, places: list[int]) -> Iterator[dict[int, pa.Array]]:

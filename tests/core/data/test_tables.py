@@ -21,7 +21,9 @@ b,7,wait,1,0
 b,8,wait,2,1
 """
 HEADER, *ROWS = CLEAN.splitlines()
+KEYED = CLEAN.replace("\na", "\n1").replace("\nb", "\n2")
 SAVED = {
+    "numbers for keys": KEYED.replace("\n1,", "\n2b,"),
     "semicolons": CLEAN.replace(",", ";").replace(".", ","),
     "thousands": CLEAN.replace(",", ";").replace(".", ",").replace("1200", "1.200"),
     "quoted thousands": CLEAN.replace("-1200.25", '"−1,200.25"'),
@@ -87,6 +89,7 @@ NUMBERED = CLEAN.replace("wait", "0").replace("order", "5")
         (CLEAN.replace("0.5", '"0,5"'), "row 4, column 'reward'.*decimal mark"),
         (CLEAN.replace("b,7,wait", "b,7,"), "row 5, column 'action': the cell is empty"),
         (NUMBERED.replace("7,0", "7,o"), "row 5, column 'action': 'o'"),
+        (KEYED.replace("2,7", "n/a,7"), "row 5, column 'episode': 'n/a' is not a number"),
         (CLEAN.replace("3,1", "3,2"), "row 3, column 'terminated'"),
         (CLEAN.replace("7,wait,", "7,"), "row 5 has 4 cells"),
         (CLEAN.replace("terminated", "reward"), "2 columns are called 'reward'"),
