@@ -139,12 +139,12 @@ class UdrlAgent(CommandedAgent):
             return
         achieved, errors = table["mean_return"], table["std_return"]
         slack = LEEWAY * np.ptp(achieved) - errors / np.sqrt((table["episodes"] - 1).clip(1))
-        best = min(desired.searchsorted(self.best_command[0]), len(desired) - 1)
+        best = min(int(desired.searchsorted(self.best_command[0])), len(desired) - 1)
         # From here on it simply does its best, or whatever a rung above that does.
         top = min(desired[best], achieved[best])
         # Below it, the rungs on both sides must have been met. The best one is met by definition.
         met = abs(achieved - desired) * (np.arange(len(desired)) != best) <= slack
-        for rung in np.flatnonzero(met[:best]):
+        for rung in np.flatnonzero(met[:best]).tolist():
             yield desired[rung], min(desired[rung + met[rung + 1]], _short_of(top))
         lows, highs = achieved - slack, achieved + slack
         for rung, (start, end) in enumerate(pairwise([top, *desired[best + 1 :], np.inf]), best):
