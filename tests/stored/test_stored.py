@@ -58,6 +58,8 @@ def test_old_agents_give_the_same_answers_and_export(opened):
         if route == "rollouts" and stack.get(agent)["env"] == "Taxi-v4":
             assert reply["mean_return"] > asked["reply"]["mean_return"]  # its masks now count
             continue
+        if route == "act" and not given.get("command"):
+            asked["reply"]["in_range"] = True  # its best, even beyond the commands of its training
         assert_holds(reply, asked["reply"])
         if given.get("greedy") and not isinstance(given["observation"], dict):
             session = onnxruntime.InferenceSession(stack.client.get(f"/v1/{agent}/export").content)
