@@ -33,7 +33,8 @@ IdempotencyKey = Annotated[
 def idempotency(key: str | None, body: BaseModel) -> Idempotency:
     if not key:
         return Idempotency()
-    canonical = json.dumps(body.model_dump(mode="json"), sort_keys=True)
+    # In pieces, since `json.dumps` would hold the interpreter for all of a large body.
+    canonical = "".join(json.JSONEncoder(sort_keys=True).iterencode(body.model_dump(mode="json")))
     return Idempotency(key, hashlib.sha256(canonical.encode()).hexdigest())
 
 

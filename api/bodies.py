@@ -99,9 +99,14 @@ def _check(value: Any, path: tuple[Any, ...] = ()) -> None:
         )
 
 
+def _yielding_float(text: str) -> float:
+    """Other threads can run at a call in Python, and a megabyte of numbers takes 20 ms in C."""
+    return float(text)
+
+
 def parse_json(body: bytes) -> Any:
     try:
-        data = json.loads(body, object_pairs_hook=unique)
+        data = json.loads(body, object_pairs_hook=unique, parse_float=_yielding_float)
         _check(data)
     except RecursionError:
         raise LimitError(

@@ -6,7 +6,7 @@ from anyio import to_thread
 from fastapi import APIRouter, Request, Response
 
 from api.admission import IdempotencyKey, admit_study, idempotency
-from api.bodies import StrictRoute
+from api.bodies import StrictRoute, parsing
 from api.clients import while_connected
 from api.schemas import After, Format, Limit, Page, Reply, Status, Wait
 from api.service import ServiceDep
@@ -83,7 +83,8 @@ async def submit_study(
     idempotency_key: IdempotencyKey = None,
 ) -> Study:
     """Queue a job for each setting and seed: all of them, or none. Single jobs go ahead of them."""
-    db, settings, request = service.db, service.settings, idempotency(idempotency_key, study)
+    db, settings = service.db, service.settings
+    request = await parsing(len(await client.body()), idempotency, idempotency_key, study)
     if not (study_id := await to_thread.run_sync(studies.earlier, db, request)):
         line = service.checks_of(fold_keys(study.job, ["env"]).get("env"))
         new = await service.pool.run(

@@ -27,7 +27,7 @@ from core.envs.catalogue import registered
 from core.forks.fork import INTERRUPT_SIGNAL, Fork, Interrupted, kill_group
 
 START_SECONDS = 120
-NICENESS = 5
+NICENESS = 10
 """Where they share cores, `/act` comes first."""
 
 

@@ -6,6 +6,7 @@ from contextlib import AbstractContextManager, ExitStack, contextmanager
 from typing import Any
 
 import sqlalchemy as sa
+from pydantic_core import from_json
 from sqlalchemy.ext.compiler import compiles
 from sqlalchemy.sql.functions import FunctionElement
 
@@ -82,7 +83,11 @@ class Database:
         url = _url(settings)
         self.sqlite = url.get_backend_name() == "sqlite"
         self.engine = (sqlite if self.sqlite else postgresql).engine(
-            url, json_serializer=dumps, pool_timeout=10, hide_parameters=True
+            url,
+            json_serializer=dumps,
+            json_deserializer=from_json,
+            pool_timeout=10,
+            hide_parameters=True,
         )
         sa.event.listen(self.engine, "handle_error", _tell_lasting_errors_apart)
         self._lease_ms = int(settings.lease_seconds * 1000)
