@@ -1,10 +1,11 @@
 """Agents kept ready for queries."""
 
+import asyncio
 import gc
 import time
 from collections import OrderedDict
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -16,7 +17,7 @@ from core.algorithms import load_agent
 from core.common.errors import NotFoundError
 from core.common.settings import Settings
 from core.store import agents
-from core.store.database import Database
+from core.store.database import UNAVAILABLE, Database
 
 TRUST_SECONDS = 0.25
 """How long an agent that another process deleted can still answer here."""
@@ -48,6 +49,7 @@ class _Entry:
     agent: Agent
     size: int
     trusted_until: float = 0
+    renewal: asyncio.Task | None = None
 
 
 class AgentCache:
@@ -66,8 +68,19 @@ class AgentCache:
 
     async def get(self, agent_id: str) -> Agent:
         entry = self._entries.get(agent_id)
-        if entry and time.monotonic() < entry.trusted_until:
-            return entry.agent
+        if not entry or (left := entry.trusted_until - time.monotonic()) <= 0:
+            return await self._look_up(agent_id)
+        # Ahead of time, so that an agent in steady use never waits for the database.
+        if left < TRUST_SECONDS / 2 and not entry.renewal:
+            entry.renewal = asyncio.create_task(self._renew(agent_id, entry))
+        return entry.agent
+
+    async def _renew(self, agent_id: str, entry: _Entry) -> None:
+        with suppress(NotFoundError, *UNAVAILABLE):  # a later query meets it
+            await self._look_up(agent_id)
+        entry.renewal = None
+
+    async def _look_up(self, agent_id: str) -> Agent:
         until = time.monotonic() + TRUST_SECONDS
         try:
             await to_thread.run_sync(agents.require, self._db, agent_id, limiter=self._threads)
