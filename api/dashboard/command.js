@@ -11,8 +11,9 @@ export function commandRows(agent, withBudget) {
   return pick(agent.calibration).length ? pick(agent.calibration) : pick(agent.logged_commands);
 }
 
-export const commandInWords = (command) =>
-  `${command.desired_return} in ${command.desired_horizon} steps` +
+// `asked` is what was sent. Where it left the return open, the number is only the agent's own aim.
+export const commandInWords = (command, asked = command) =>
+  `${asked.desired_return ?? "its best"} in ${command.desired_horizon} steps` +
   (hasBudget(command) ? `, at a cost of at most ${command.max_cost}` : "");
 
 // A slider over about these values, beside a box in which any number can be typed.

@@ -23,11 +23,12 @@ export function decision(agent) {
     const query = { observation: names ? values : values[0], command: controls.read() };
     const reply = await post(`agents/${agent.id}/act`, { ...query, greedy: true });
     controls.show(reply.command);
+    const action = [reply.action].flat().map(written).join(", ");
     const doubt = reply.familiar
       ? !reply.in_range && "The command is beyond what its log shows."
       : "This observation is unlike any in its log, so the answer is a guess.";
     return [
-      h("p", {}, `For ${commandInWords(reply.command)}: `, h("strong", {}, written(reply.action))),
+      h("p", {}, `For ${commandInWords(reply.command, query.command)}: `, h("strong", {}, action)),
       doubt && h("p", { className: "warning" }, doubt),
     ];
   }

@@ -5,9 +5,9 @@ import { commandControls, commandInWords } from "./command.js";
 import { alert, card, fill, h, soft } from "./dom.js";
 import { number } from "./format.js";
 
-function inWords({ command, episodes: [episode], in_range }) {
+function inWords({ command, episodes: [episode], in_range }, asked) {
   return [
-    command && `Asked for ${commandInWords(command)}. `,
+    command && `Asked for ${commandInWords(command, asked)}. `,
     `Earned ${number(episode.return)} in ${episode.length} steps. `,
     episode.cost !== null && `Cost: ${number(episode.cost)}. `,
     episode.failures > 0 && `Failures: ${episode.failures}. `,
@@ -28,9 +28,10 @@ export function player(agent, signal, title, start, seed) {
     if (outdated) return {};
     controls?.show(played.command);
     const query = { ...played.command, seed: played.seed };
+    const words = inWords(played, request.command);
     return send("GET", `v1/agents/${agent.id}/video`, { query }).then(
-      async (reply) => ({ words: inWords(played), film: await reply.blob() }),
-      (error) => ({ words: [inWords(played), soft(error.message)] }),
+      async (reply) => ({ words, film: await reply.blob() }),
+      (error) => ({ words: [words, soft(error.message)] }),
     );
   }
 

@@ -80,7 +80,8 @@ def numbers(cells: pa.Array, mark: str) -> np.ndarray:
         cell = text(cells)[index].as_py()
         other = ".,".replace(mark, "")
         hint = f" with '{mark}' as its decimal mark" if other in cell else ""
-        fault = f"'{cell[:40]}' is not a number{hint}, within ±{LARGEST_NUMBER:g}"
+        hint = f" within ±{LARGEST_NUMBER:g}" if np.isfinite(values[index]) else hint
+        fault = f"'{cell[:40]}' is not a number{hint}"
         raise BadCellError(index, fault if cell else "the cell is empty")
     return values
 
