@@ -23,7 +23,7 @@ JOBS = {
         "students": 21,
         "units": 2,
         "steps_per_unit": 100,
-        "student": {"preset": "classic"},
+        "student": {"preset": "classic", "picture": False},
     },
     "back": {
         "env": "CartPole-v1",
