@@ -3,12 +3,18 @@ USER root
 
 # torch from conda-forge, since pip's build for Linux brings gigabytes of CUDA that Reins never uses.
 RUN micromamba create --yes --prefix /opt/reins --channel conda-forge \
-        python=3.11 pip pytorch-cpu=2.13.0 \
+        python=3.14 pip pytorch-cpu=2.14.1 \
     && micromamba clean --all --yes
 ENV PATH=/opt/reins/bin:$PATH
 
+# Box2D has no wheel.
+RUN apt-get update && apt-get install --yes --no-install-recommends g++ swig \
+    && pip install --no-cache-dir box2d-py==2.3.8 \
+    && apt-get autoremove --purge --yes g++ swig && apt-get clean
+
 COPY . /src
-RUN pip install --no-cache-dir --constraint /src/constraints.txt /src \
+RUN sed --in-place '/^torch==/d' /src/constraints.txt \
+    && pip install --no-cache-dir --constraint /src/constraints.txt /src \
     && rm -r /src \
     && useradd --create-home --uid 1000 reins \
     && install --directory --owner reins --mode 700 /data

@@ -1,6 +1,6 @@
-PYTHON ?= python3
+PYTHON ?= python$(shell cat .python-version)
 BIN := .venv/bin
-INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
+PIP := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 
 .PHONY: run test bench-setup
 
@@ -16,16 +16,18 @@ test: .venv/installed-test
 
 # FlappyBird asks for pygame, whose files would overwrite those of Gymnasium's pygame-ce.
 bench-setup: .venv/installed-bench
-	$(BIN)/python -m pip install --quiet --no-deps flappy-bird-gymnasium==0.4.0
+	$(PIP) --no-deps flappy-bird-gymnasium
 
-$(BIN)/python:
-	$(PYTHON) -m venv .venv
+.venv/pyvenv.cfg: .python-version
+	$(PYTHON) -m venv --clear .venv
 
-.venv/installed: pyproject.toml constraints.txt | $(BIN)/python
+# Box2D has no wheel. Where it cannot be compiled, only its tasks are missing.
+.venv/installed: pyproject.toml constraints.txt .venv/pyvenv.cfg
 	@echo "Installing into .venv; the first time takes a few minutes."
-	$(INSTALL) .
+	$(PIP) --editable . setuptools swig
+	-PATH="$(CURDIR)/$(BIN):$$PATH" $(PIP) --no-build-isolation box2d-py
 	touch $@
 
 .venv/installed-%: .venv/installed
-	$(INSTALL) '.[$*]'
+	$(PIP) --editable '.[$*]'
 	touch $@

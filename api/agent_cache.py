@@ -1,7 +1,6 @@
 """Agents kept ready for queries."""
 
 import asyncio
-import gc
 import time
 from collections import OrderedDict
 from collections.abc import Iterator
@@ -104,7 +103,6 @@ class AgentCache:
                 room = self._max_bytes - entry.size
                 while self._entries and sum(e.size for e in self._entries.values()) > room:
                     self._entries.popitem(last=False)
-                    gc.collect()  # the API seldom does, and a traced module refers to itself
                 self._entries[agent_id] = entry
             return self._entries[agent_id]
 

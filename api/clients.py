@@ -2,13 +2,11 @@
 
 import asyncio
 from collections.abc import Coroutine
-from typing import Any, TypeVar
+from typing import Any
 
 from starlette.types import Receive
 
 from api.problems import ClientGoneError
-
-T = TypeVar("T")
 
 GAP_SECONDS = 0.002
 _DOOR = asyncio.Lock()
@@ -21,7 +19,7 @@ async def single_file() -> None:
         await asyncio.sleep(gap)
 
 
-async def while_connected(receive: Receive, work: Coroutine[Any, Any, T]) -> T:
+async def while_connected[T](receive: Receive, work: Coroutine[Any, Any, T]) -> T:
     """Work that waits ends when its client leaves, and frees what it held."""
 
     async def leave() -> None:

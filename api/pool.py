@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, field
 from multiprocessing.connection import Connection
-from typing import Any, TypeVar
+from typing import Any
 
 from pydantic import ValidationError
 from starlette.types import Receive
@@ -23,8 +23,6 @@ from core.envs.blame import cause
 from core.forks.fork import Fork
 from core.forks.server import ForkServer
 from core.store.database import UNAVAILABLE
-
-T = TypeVar("T")
 
 PROCESSES, PROCESSES_A_LINE = 8, 2
 CALLS, CALLS_A_LINE = 256, 64
@@ -56,7 +54,7 @@ class Pool:
         )
         self._idle: deque[Fork] = deque()
 
-    async def run(
+    async def run[T](
         self, client: Receive, line: str, function: Callable[..., T], *args: Any, seconds: float = 0
     ) -> T:
         """Give `function(*args)`, unless the client leaves or the time, with waiting, runs out."""
@@ -81,7 +79,7 @@ class Pool:
             call.abandoned.set()
             self._calls[line] -= 1
 
-    def run_at_start(self, function: Callable[[], T]) -> T:
+    def run_at_start[T](self, function: Callable[[], T]) -> T:
         return self._attend(_Call(function, ()))
 
     async def _in_turn(self, line: str, call: _Call) -> Any:

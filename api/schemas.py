@@ -1,7 +1,7 @@
 """Replies, and the query parameters that several routes share."""
 
 from datetime import datetime
-from typing import Annotated, Any, Generic, Literal, Self, TypeVar
+from typing import Annotated, Any, Literal, Self
 
 from fastapi import Query
 from pydantic import BaseModel, ConfigDict
@@ -9,8 +9,6 @@ from pydantic import BaseModel, ConfigDict
 from api import limits
 from core.common.model import Folded
 from core.store.database import Record
-
-T = TypeVar("T")
 
 Status = Literal["queued", "running", "succeeded", "failed", "cancelled"]
 Format = Annotated[Literal["json", "csv"], Folded]
@@ -26,7 +24,7 @@ class Reply(BaseModel):
     model_config = ConfigDict(use_attribute_docstrings=True)
 
 
-class Page(Reply, Generic[T]):
+class Page[T](Reply):
     items: list[T]
     next: int | None
     """Pass it as `after` for the next page. Null on the last."""

@@ -85,7 +85,7 @@ async def _chunks(request: Request) -> AsyncIterator[bytearray]:
             if len(waiting) >= WRITE_BYTES:
                 yield waiting
                 waiting = bytearray()
-    except (ClientDisconnect, TimeoutError):
+    except ClientDisconnect, TimeoutError:
         raise ClientGoneError("the upload was cut off") from None
     yield waiting
 

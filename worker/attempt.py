@@ -6,7 +6,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from itertools import count, takewhile
 from multiprocessing.connection import Connection
-from typing import Any, TypeVar
+from typing import Any
 
 from core.algorithms import ALGORITHMS, load_trained, parse_job
 from core.common.errors import EnvError, NotFoundError, ProcessLostError, ReinsError
@@ -21,8 +21,6 @@ from core.store import agents, datasets, metrics
 from core.store.claims import Checkpoint, Claim, ClaimLostError
 from core.store.database import UNAVAILABLE, Database
 from worker.link import Link
-
-T = TypeVar("T")
 
 RECORD_SECONDS = 0.25
 CHECKPOINT_SHARE = 0.02
@@ -163,7 +161,7 @@ class Attempt:
         self._store(self.claim.record, self.unrecorded, float(trainer.progress), state)
         self.unrecorded = []
 
-    def _store(self, call: Callable[..., T], *args: Any) -> T:
+    def _store[T](self, call: Callable[..., T], *args: Any) -> T:
         """Outlast a database that is down or full. Each of these calls is safe to repeat."""
         pause = 0.1
         while True:

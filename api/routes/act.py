@@ -2,13 +2,12 @@
 
 import codecs
 import re
-from typing import Annotated
+from typing import Annotated, TypedDict
 
 from fastapi import APIRouter
 from pydantic import Field, TypeAdapter, ValidationError, with_config
 from pydantic_core import to_json
 from starlette.types import ASGIApp, Receive, Scope, Send
-from typing_extensions import TypedDict
 
 from api import limits
 from api.agent_cache import recent_agent

@@ -33,7 +33,8 @@ def watched(stack: Stack, part: str, action: Callable[[], Any]) -> tuple[Any, st
         while not over.wait(0.2):
             with suppress(psutil.Error):
                 forks = sum(each.memory_full_info().uss for each in family(process)[2:])
-                peaks[:] = map(max, peaks, (process.memory_info().rss / 2**20, forks / 2**20))
+                peaks[0] = max(peaks[0], process.memory_info().rss / 2**20)
+                peaks[1] = max(peaks[1], forks / 2**20)
 
     watcher, started = threading.Thread(target=watch), time.perf_counter()
     watcher.start()

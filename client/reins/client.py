@@ -5,7 +5,7 @@ import warnings
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any, Self, TypeVar
+from typing import Any, Self
 
 from reins.agents import Agent
 from reins.connection import Connection, File, path
@@ -13,8 +13,6 @@ from reins.datasets import Dataset
 from reins.records import Record
 from reins.runs import Job, Study
 from reins.tables import Listing, Row, Table
-
-R = TypeVar("R", bound=Record)
 
 SLOWEST_BYTES_A_SECOND = 2**19
 """At which the server may read a file."""
@@ -142,10 +140,10 @@ class Client:
         """It signs a browser in, once."""
         return f"{self.api.url}/#code={self.api.post(path('sign-in-codes'))['code']}"
 
-    def _one(self, kind: type[R], id: str) -> R:
+    def _one[R: Record](self, kind: type[R], id: str) -> R:
         return kind(self.api, self.api.get(path(kind.KIND, id)))
 
-    def _all(self, kind: type[R], limit: int | None, **filters: Any) -> Listing[R]:
+    def _all[R: Record](self, kind: type[R], limit: int | None, **filters: Any) -> Listing[R]:
         found = self.api.items(path(kind.KIND), limit, **filters)
         return Listing(kind(self.api, fields) for fields in found)
 

@@ -22,4 +22,4 @@ class UnavailableError(Error):
 class NotSucceededError(Error):
     """A job has no agent. `code` is that of its error, or else its status."""
 
-    job: "Job"
+    job: Job

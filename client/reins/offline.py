@@ -17,7 +17,7 @@ from reins.values import Space, array, leaves, parts
 FIELDS = tuple(Command.__annotations__)
 
 
-def load(file: str | Path) -> "LocalAgent":
+def load(file: str | Path) -> LocalAgent:
     """Open a file from `Agent.download` or `reins export`."""
     return LocalAgent(Path(file).expanduser().read_bytes())
 
@@ -145,7 +145,7 @@ def _observation_inputs(space: Space, observation: Any) -> dict[str, Any]:
                 inputs[name] = value.astype(np.uint8)[None]
             else:
                 numbers.append(value.ravel())
-    except (LookupError, TypeError, ValueError):
+    except LookupError, TypeError, ValueError:
         raise Error("invalid_request", "observation: it does not fit `observation_space`") from None
     vector = {"observation": np.concatenate(numbers, dtype=np.float32)[None]} if numbers else {}
     return inputs | vector

@@ -69,7 +69,7 @@ class Player(ABC):
 
     def pilot(
         self, *, greedy: bool | None = None, seed: int | None = None, **command: Unpack[Command]
-    ) -> "Pilot":
+    ) -> Pilot:
         """For one episode in a loop of your own."""
         return Pilot(self, command, greedy, seed)
 
@@ -126,7 +126,7 @@ class Player(ABC):
         actions = [for_env(self.action_space, reply["action"]) for reply in replies]
         return stack(actions) if batched else actions[0], None
 
-    def commanded(self, env: Any, *, cost: Cost = None, **command: Unpack[Command]) -> "Commanded":
+    def commanded(self, env: Any, *, cost: Cost = None, **command: Unpack[Command]) -> Commanded:
         """A model and its environment in one, so that `predict` does see rewards and masks."""
         from reins.vectors import Commanded
 

@@ -4,9 +4,8 @@ import json
 from collections.abc import Iterable, Iterator, Sequence
 from html import escape
 from itertools import islice
-from typing import Any, TypeVar
+from typing import Any
 
-T = TypeVar("T")
 Row = dict[str, Any]
 
 SHOWN_ROWS = 60
@@ -40,7 +39,8 @@ def as_text(rows: Sequence[Row]) -> str:
     head, *body = _cells(rows)
     lines = [[name.upper() for name in head], *body]
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
-    return "\n".join("  ".join(map(str.ljust, line, widths)).rstrip() for line in lines) or "(none)"
+    padded = ("  ".join(map(str.ljust, line, widths, strict=True)).rstrip() for line in lines)
+    return "\n".join(padded) or "(none)"
 
 
 def as_html(rows: Sequence[Row]) -> str:
@@ -61,14 +61,14 @@ def _first_as_html(items: Sequence[Any]) -> str:
     return f"{as_html(rows)}<p>{note}</p>"
 
 
-class Table(list[T]):
+class Table[T](list[T]):
     """A list, of dicts or of jobs or agents, that a notebook shows as a table."""
 
     def _repr_html_(self) -> str:
         return _first_as_html(self)
 
 
-class Listing(Sequence[T]):
+class Listing[T](Sequence[T]):
     """What the server lists. Its pages are asked for as far as it is read."""
 
     def __init__(self, items: Iterator[T]) -> None:

@@ -9,12 +9,12 @@ from typing import Any, ClassVar, Self
 import numpy as np
 import torch
 
-from core.agents.traced import Traced
 from core.common.snapshot import Snapshot
 from core.data.habits import Habits
 from core.envs.actions import Actions
 from core.envs.catalogue import Shape, Task
 from core.envs.observations import Arrays, Observations
+from core.nn.network import tensors
 from core.nn.policy import Policy
 
 COMMAND_FIELDS = ("desired_return", "desired_horizon", "max_cost")
@@ -43,8 +43,18 @@ class Agent(ABC):
         """The untrained module that its weights belong to."""
 
     @cached_property
-    def traced(self) -> Traced:
-        return Traced(self.policy)
+    def stds(self) -> list[float]:
+        return self.policy.log_std.exp().ravel().tolist()
+
+    def answers(self, inputs: Arrays) -> list[list[float]]:
+        """Rows like the policy's outputs, with probabilities in place of the logits."""
+        with torch.inference_mode():
+            distribution = self.policy(tensors(inputs))
+            discrete, continuous = distribution.discrete, distribution.continuous
+            if not discrete:
+                return distribution.mode().tolist()
+            rows = discrete.probabilities.flatten(1)
+            return (torch.cat([rows, continuous.mean], 1) if continuous else rows).tolist()
 
     def fits(self, shape: Shape) -> bool:
         """Whether an environment has its observations and actions."""

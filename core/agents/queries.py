@@ -8,11 +8,10 @@ from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from itertools import accumulate
 from statistics import NormalDist
-from typing import Annotated, Any, NotRequired
+from typing import Annotated, Any, NotRequired, TypedDict
 
 import numpy as np
 from pydantic import ConfigDict, Field, with_config
-from typing_extensions import TypedDict
 
 from core.agents.agent import COMMAND_FIELDS, Agent, CommandedAgent
 from core.common.errors import InvalidError
@@ -120,7 +119,7 @@ def act(agent: Agent, queries: Sequence[Query], batched: bool = False) -> list[R
                 commands[i] = agent.advance(commands[i], reward or 0, cost or 0)
         inputs[COMMAND] = np.array(commands, np.float32)
 
-    answers = agent.traced(inputs)
+    answers = agent.answers(inputs)
     rows = [_choose(agent, *each) for each in zip(queries, answers, strict=True)]
     replies: list[Reply] = [
         {
@@ -165,7 +164,7 @@ def _choose(agent: Agent, query: Query, answer: list[float]) -> list[float]:
     for part in parts:
         sums = list(accumulate(part))
         row.append(bisect_right(sums, next(uniforms) * sums[-1]))
-    for mean, std in zip(means, agent.traced.stds, strict=True):
+    for mean, std in zip(means, agent.stds, strict=True):
         row.append(mean + std * NORMAL.inv_cdf(next(uniforms) or 2**-33))
     return row
 

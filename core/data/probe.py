@@ -42,7 +42,7 @@ class Probe(Stateful):
         self.steps = self.failures = 0
         self._drew = False
 
-    def run(self, see_an_end: bool = True) -> Generator[None, None, None]:
+    def run(self, see_an_end: bool = True) -> Generator[None]:
         """Fill in the setup's `habits`, a step at a time."""
         task, cost = self.setup.task, self.setup.cost
         if task.env and not (task.built_in and task.step_limit):
@@ -50,7 +50,7 @@ class Probe(Stateful):
         if cost and cost.info:
             yield from self._find_key(cost.info)
 
-    def _find_key(self, key: str) -> Generator[None, None, None]:
+    def _find_key(self, key: str) -> Generator[None]:
         """With a misspelt one, every budget would seem to be kept."""
         seen: set[str] = set()
         with closing(Simulators(self.setup)) as simulators:
@@ -64,7 +64,7 @@ class Probe(Stateful):
             f" {sorted(map(str, seen))[:20]}. Check its spelling, and give it on every step"
         )
 
-    def _find_habits(self, see_an_end: bool) -> Generator[None, None, None]:
+    def _find_habits(self, see_an_end: bool) -> Generator[None]:
         task = self.setup.task
         # So that the probe itself repeats. It stays on only if it was needed: it slows each step.
         self.habits.global_random = not task.built_in

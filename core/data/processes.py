@@ -54,7 +54,7 @@ class Child:
         try:
             while (reply := self._pipe.recv()) is None:
                 pulse.beats += 1
-        except (EOFError, OSError):
+        except EOFError, OSError:
             raise ProcessLostError("a process that stepped its environments died") from None
         if isinstance(reply, ReinsError):
             raise reply

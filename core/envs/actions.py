@@ -86,7 +86,7 @@ class Actions:
         """For each of an action's numbers, in the order of its space: its column in a row."""
         self._part_index = np.arange(self.parts)
 
-    def same_as(self, other: "Actions") -> bool:
+    def same_as(self, other: Actions) -> bool:
         """Whether each row stands for the same numbers in both."""
         names = ("counts", "levels", "low", "high")
         return all(np.array_equal(getattr(self, name), getattr(other, name)) for name in names)

@@ -54,7 +54,7 @@ class ForkServer:
                 self._replace()
             try:
                 fork = self._request()
-            except (EOFError, OSError):
+            except EOFError, OSError:
                 self._replace()
                 raise ProcessLostError("no process could be started") from None
         fork.send((function, args))

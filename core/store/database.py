@@ -57,7 +57,7 @@ def _url(settings: Settings) -> sa.URL:
         return sa.URL.create("sqlite", database=str(settings.data_file("reins.db")))
     try:
         url = sa.make_url(settings.database_url)
-    except (sa.exc.ArgumentError, ValueError):
+    except sa.exc.ArgumentError, ValueError:
         url = sa.URL.create("unknown")
     if url.get_backend_name() in ("postgres", "postgresql"):
         # Errors would quote the password's end as the host's name.

@@ -95,7 +95,7 @@ class Commands(Stateful):
     def lost(self) -> bool:
         """Whether no episode has yet earned anything, or ended before its time was up."""
         _, returns, lengths = self.tops.T
-        return self.known and returns.max() <= 0 and lengths.min() >= self.longest()
+        return bool(self.known and returns.max() <= 0 and lengths.min() >= self.longest())
 
     @property
     def perfect(self) -> bool:

@@ -34,6 +34,7 @@ def test_an_agent_with_a_cost_has_a_frontier_and_a_budget(page, reins):
     page.goto(f"/#/agents/{reins.run(job)['result']['agent_id']}")
     expect(page.get_by_role("heading", name="The frontier")).to_be_visible()
     first = page.get_by_role("status").first
+    expect(first).to_contain_text("Asked for its best in 20 steps")
     expect(first).to_contain_text("Cost:")
     page.get_by_label("Budget", exact=True).first.fill("7")
     page.keyboard.press("Enter")

@@ -30,7 +30,7 @@ def test_a_command_is_typed_and_its_film_and_result_change_together(page, reins,
     until(lambda: report.inner_text() == "Playing…" and held)
     expect(screen).to_have_attribute("aria-busy", "true")
     held[0].continue_()
-    expect(report).to_contain_text(re.compile(r"Asked for its best in 20 steps"))
+    expect(report).to_contain_text(re.compile(r"Asked for \S+ in 20 steps"))
     assert screen.get_attribute("src") != old_film
 
     page.route("**/video?*", lambda route: route.abort())

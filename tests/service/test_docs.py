@@ -92,7 +92,9 @@ def test_the_readme_leads_to_an_agent_that_obeys_and_the_other_pages_use_it(stac
             "in_range"
         ]
 
-    assert in_range(250, 250) and not any(map(in_range, (900, 250, -50), (500, 20, 100)))
+    assert in_range(250, 250) and not any(
+        map(in_range, (900, 250, -50), (500, 20, 100), strict=True)
+    )
     assert job["warnings"] == []
 
     assert float(reader.python(blocks("docs/api.md", "python")[0])) > 50

@@ -36,17 +36,11 @@ def test_the_wheel_holds_every_file_of_the_source(tmp_path):
     assert {str(f.relative_to(ROOT)) for f in files if "__pycache__" not in f.parts} <= packed
 
 
-@pytest.mark.parametrize(("machine", "wanted"), [("x86_64", True), ("aarch64", False)])
-def test_box2d_is_asked_for_only_where_it_has_a_wheel(machine, wanted):
+def test_the_image_takes_a_cpu_build_of_torch_that_pip_will_not_replace():
     listed = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"]
-    linux = {"sys_platform": "linux", "platform_machine": machine}
-    asked = [r for r in map(Requirement, listed) if not r.marker or r.marker.evaluate(linux)]
-    assert any("box2d" in (each.name, *each.extras) for each in asked) == wanted
-
-
-def test_the_image_takes_the_cpu_build_of_the_torch_that_is_tested():
-    [version] = re.findall(r"^torch==(.+)", (ROOT / "constraints.txt").read_text(), re.M)
-    assert f"pytorch-cpu={version}" in (ROOT / "Dockerfile").read_text().split()
+    [torch] = (each for each in map(Requirement, listed) if each.name == "torch")
+    [version] = re.findall(r"pytorch-cpu=(\S+)", (ROOT / "Dockerfile").read_text())
+    assert version in torch.specifier
 
 
 def test_the_default_slots_keep_to_a_containers_quota():

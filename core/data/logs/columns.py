@@ -59,7 +59,7 @@ class Columns:
     """Those that the user set."""
 
     @classmethod
-    def find(cls, header: Sequence[str], layout: Layout) -> "Columns":
+    def find(cls, header: Sequence[str], layout: Layout) -> Columns:
         header = [" ".join(name.split()) for name in header]
         singles = {}
         for role in SINGLES:
