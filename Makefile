@@ -12,6 +12,7 @@ test: .venv/installed-test
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+	$(BIN)/python -m compileall -q api cli client core migrations worker
 	$(BIN)/pytest --numprocesses 4 --dist loadgroup --no-loadscope-reorder
 
 # FlappyBird asks for pygame, whose files would overwrite those of Gymnasium's pygame-ce.

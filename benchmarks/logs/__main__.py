@@ -2,16 +2,15 @@
 
 import argparse
 import json
-import subprocess
 import time
 from collections.abc import Callable
 from itertools import product
 from pathlib import Path
+from subprocess import PIPE, Popen
 from typing import Any
 
 import gymnasium as gym
 import numpy as np
-import torch
 
 from benchmarks.logs.making import CASES, Case
 from core.agents.queries import act
@@ -82,7 +81,7 @@ def peer(name: str, case: Case, folder: Path, seed: int, python: str) -> dict[st
     (steps, _), actions = log.load(), Actions(log.summary["action_space"])
     if actions.parts and name not in ("BC", "CQL"):
         return None
-    source, target = (folder / f"{case.file}.{name}.{seed}.{kind}" for kind in ("npz", "pt"))
+    source = folder / f"{case.file}.{name}.{seed}.npz"
     np.savez(
         source,
         observations=steps["observation"],
@@ -92,15 +91,17 @@ def peer(name: str, case: Case, folder: Path, seed: int, python: str) -> dict[st
         timeouts=steps["ended"] & ~steps["final"],
     )
     updates = SLOW_UPDATES if name == "CQL" and not actions.parts else UPDATES
-    command = [python, "-P", PEER, name, source, str(updates), str(seed), target]
-    seconds = float(subprocess.check_output(command).splitlines()[-1])
-    policy = torch.jit.load(target)
+    command = [python, "-P", PEER, name, source, str(updates), str(seed)]
 
     def choose(queries: list) -> list:
-        chosen = policy(torch.tensor([query["observation"] for query in queries])).detach().numpy()
+        print([query["observation"] for query in queries], file=process.stdin, flush=True)
+        chosen = np.array(json.loads(process.stdout.readline()))
         return [(action.round() if case.columns else action, None) for action in chosen]
 
-    return {"score": played(case, seed, case.episodes, choose)[:, 0].mean(), "seconds": seconds}
+    with Popen(command, stdin=PIPE, stdout=PIPE, text=True) as process:
+        seconds = float(process.stdout.readline())
+        score = played(case, seed, case.episodes, choose)[:, 0].mean()
+    return {"score": score, "seconds": seconds}
 
 
 def main() -> None:

@@ -1,6 +1,10 @@
-"""One of d3rlpy's learners on one log. It pins an older Gymnasium, so it has an environment of its
-own, and only saves its policy: `python peer.py LEARNER STEPS.npz UPDATES SEED POLICY.pt`."""
+"""One of d3rlpy's learners on one log: `python peer.py LEARNER STEPS.npz UPDATES SEED`.
 
+It pins an older Gymnasium, so it has an environment of its own. It prints its seconds, and then
+answers each line of observations with a line of actions.
+"""
+
+import json
 import sys
 import time
 
@@ -9,7 +13,8 @@ import numpy as np
 import torch
 from d3rlpy import algos, preprocessing
 
-name, source, updates, seed, target = sys.argv[1:]
+name, source, updates, seed = sys.argv[1:]
+answers, sys.stdout = sys.stdout, sys.stderr  # for its logs
 torch.set_num_threads(1)
 d3rlpy.seed(int(seed))
 steps = dict(np.load(source))
@@ -31,6 +36,6 @@ dataset = d3rlpy.dataset.MDPDataset(**steps, action_space=kind)
 learner = getattr(algos, f"{'Discrete' * discrete}{name}Config")(**settings).create()
 quiet = {"logger_adapter": d3rlpy.logging.NoopAdapterFactory(), "show_progress": False}
 learner.fit(dataset, int(updates), int(updates), **quiet)
-seconds = time.process_time() - started
-learner.save_policy(target)
-print(seconds)
+print(time.process_time() - started, file=answers, flush=True)
+for line in sys.stdin:
+    print(learner.predict(np.float32(json.loads(line))).tolist(), file=answers, flush=True)
