@@ -3,7 +3,7 @@ USER root
 
 # torch from conda-forge, since pip's build for Linux brings gigabytes of CUDA that Reins never uses.
 RUN micromamba create --yes --prefix /opt/reins --channel conda-forge \
-        python=3.14 pip pytorch-cpu=2.14.1 \
+        python=3.14 pip "pytorch-cpu>=2.10" \
     && micromamba clean --all --yes
 ENV PATH=/opt/reins/bin:$PATH
 

@@ -88,7 +88,8 @@ def _check(value: Any, path: tuple[Any, ...] = ()) -> None:
             _check(item, (*path, key))
     elif isinstance(value, list):
         for index, item in enumerate(value):
-            _check(item, (*path, index))
+            if not (type(item) is int or (type(item) is float and math.isfinite(item))):
+                _check(item, (*path, index))
     elif isinstance(value, float) and not math.isfinite(value):
         raise InvalidError(
             f"{'.'.join(map(str, path))}: a number must be finite, not NaN or infinity"

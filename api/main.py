@@ -27,8 +27,8 @@ def _allow_more_open_files() -> None:
 def run_api(settings: Settings, listener: socket.socket) -> None:
     forks = ForkServer("api.app", listener)
     _allow_more_open_files()
-    # A query lets go of the interpreter several times, and each time waits so long for a thread.
-    sys.setswitchinterval(0.0005)
+    # A query lets go of the interpreter at each of torch's operations, and may then wait so long.
+    sys.setswitchinterval(0.00002)
     migrate(Database(settings))
     service = Service(settings, forks)
 

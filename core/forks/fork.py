@@ -37,7 +37,7 @@ class Fork:
         self.pid, self._pipe, self._life = pid, pipe, life
         self._code: int | None = None
         self._family = [pid]
-        self._counted = time.monotonic()
+        self._counted, self._shared = time.monotonic(), 0
         with socket.socket(fileno=os.dup(pipe.fileno())) as ours:
             for limit in (socket.SO_RCVTIMEO, socket.SO_SNDTIMEO):
                 ours.setsockopt(socket.SOL_SOCKET, limit, struct.pack("ll", MESSAGE_SECONDS, 0))
@@ -79,13 +79,14 @@ class Fork:
     def holds_over(self, megabytes: int) -> bool:
         """Whether it and its children hold more memory than this, beyond what they share."""
         if time.monotonic() - self._counted > FAMILY_SECONDS:
-            self._counted = time.monotonic()
+            self._counted, self._shared = time.monotonic(), 0
             with suppress(psutil.Error):
                 children = psutil.Process(self.pid).children(recursive=True)
                 self._family = [self.pid, *(child.pid for child in children)]
-        # The first sum is never the smaller, and costs far less to take.
-        measures = (lambda p: p.memory_info().rss), (lambda p: p.memory_full_info().uss)
-        return all(self._total(measure) > megabytes * 2**20 for measure in measures)
+        resident, limit = self._total(lambda each: each.memory_info().rss), megabytes * 2**20
+        if resident - self._shared > limit:  # finding what they share takes many milliseconds
+            self._shared = resident - self._total(lambda each: each.memory_full_info().uss)
+        return resident - self._shared > limit
 
     def _total(self, measure: Callable[[psutil.Process], int]) -> int:
         total = 0

@@ -39,7 +39,7 @@ def test_the_wheel_holds_every_file_of_the_source(tmp_path):
 def test_the_image_takes_a_cpu_build_of_torch_that_pip_will_not_replace():
     listed = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"]
     [torch] = (each for each in map(Requirement, listed) if each.name == "torch")
-    [version] = re.findall(r"pytorch-cpu=(\S+)", (ROOT / "Dockerfile").read_text())
+    [version] = re.findall(r"pytorch-cpu>=([\d.]+)", (ROOT / "Dockerfile").read_text())
     assert version in torch.specifier
 
 
