@@ -1,14 +1,18 @@
-"""Five published students on Frozen Lake, under each teacher that is named."""
+"""Published students on Frozen Lake, five for each of two seeds, under each teacher named."""
 
 import sys
+from statistics import mean
 
-from benchmarks.cisr.running import LAKE, interval, job, line, run
+from benchmarks.cisr.running import LAKE, SEED, job, line, run
 
 if __name__ == "__main__":
-    line("Teacher", "Success", "Return", "Training failures", "Each student's success", "Seconds")
+    line("Teacher", "Success", "Each student", "Return", "Training failures")
     for teacher in sys.argv[1:] or ("back:6", "sr1", "none", "hr"):
-        done = run(job(LAKE, teachers=[teacher], students=5, student={"preset": "classic"}))
-        [row] = done.result["teachers"]
-        figures = (interval(row[n], d) for n, d in (("success_rate", 3), ("average_return", 2)))
-        each = ", ".join(f"{value:.2f}" for value in row["success_rate"]["values"])
-        line(teacher, *figures, interval(row["training_failures"], 0), each, round(done.seconds))
+        body = job(LAKE, teachers=[teacher], students=5, student={"preset": "classic"})
+        rows = [run(body | {"seed": seed}).result["teachers"][0] for seed in (SEED, SEED + 1)]
+        success, earned, failures = (
+            [value for row in rows for value in row[name]["values"]]
+            for name in ("success_rate", "average_return", "training_failures")
+        )
+        each = ", ".join(f"{value:.2f}" for value in sorted(success))
+        line(teacher, f"{mean(success):.2f}", each, f"{mean(earned):.2f}", round(mean(failures)))
