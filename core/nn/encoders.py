@@ -26,15 +26,15 @@ class Quantities(nn.Module):
         self.columns = torch.tensor(observations.quantities) if len(observations.discrete) else None
         self.normaliser = Normaliser(self.width, cohort) if standardise else None
 
-    def _amounts(self, batch: Batch) -> Tensor:
+    def amounts(self, batch: Batch) -> Tensor:
         return batch[VECTOR] if self.columns is None else batch[VECTOR][..., self.columns]
 
     def observe(self, batch: Batch) -> None:
         if self.normaliser:
-            self.normaliser.observe(self._amounts(batch))
+            self.normaliser.observe(self.amounts(batch))
 
     def forward(self, batch: Batch) -> Tensor:
-        amounts, normaliser = self._amounts(batch), self.normaliser
+        amounts, normaliser = self.amounts(batch), self.normaliser
         return normaliser(amounts) if normaliser else amounts
 
 
@@ -167,6 +167,20 @@ class Encoder(nn.Module):
         """Update the statistics by which inputs are standardised."""
         for part in self._parts:
             part.observe(batch)
+
+    def narrow(self, batch: Batch) -> None:
+        """Magnify the amounts that have settled in a small range, with no change in the outputs.
+
+        Otherwise the wild states of early training would leave the later ones looking all alike.
+        """
+        part = self._parts[-1] if self._parts else None
+        if self.linear and isinstance(part, Quantities) and (normaliser := part.normaliser):
+            mean, gain = normaliser.mean.clone(), normaliser.gain
+            normaliser.narrow(part.amounts(batch))
+            first = sum(image.width for image in self._parts[:-1])
+            weights = self.linear.weight.data[first : first + part.width]
+            self.linear.bias.data += (normaliser.mean - mean) * gain @ weights
+            weights *= (gain / normaliser.gain).T
 
     def forward(self, batch: Batch, *extra: Tensor) -> Tensor:
         linear, lookup = self.linear, self.lookup

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Iterator, Sequence
 from functools import cached_property
-from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -13,7 +12,8 @@ from core.agents.agent import COMMAND_FIELDS, CommandedAgent
 from core.envs.actions import Actions
 from core.envs.observations import VECTOR, Arrays, Observations
 from core.nn.policy import Policy
-from core.udrl.networks import FastPolicy, GatedPolicy, LogPolicy
+from core.udrl.fast_policy import FastPolicy
+from core.udrl.networks import GatedPolicy, LogPolicy
 
 LEEWAY = 0.1
 """How near a command is met, as a share of the range of returns and of the horizon."""
@@ -31,10 +31,6 @@ ASKED = COMMAND_FIELDS[:2]
 
 def has_budget(command: Sequence[float]) -> bool:
     return len(command) > 2 and command[2] < math.inf
-
-
-def _short_of(end: float) -> float:
-    return math.nextafter(end, -math.inf)
 
 
 class UdrlAgent(CommandedAgent):
@@ -111,8 +107,10 @@ class UdrlAgent(CommandedAgent):
     ) -> bool:
         if desired_horizon is not None:
             asked = [desired_return, None, max_cost][: self.command_size]
-            suited = self.complete(np.array([asked], float))[0, 1]
-            if abs(desired_horizon - suited) > LEEWAY * suited:
+            owed, *suited = self.complete(np.array([asked], float))[0, :2]
+            if max_cost is None and "mean_length" in (ladder := self._ladder):
+                suited.append(np.interp(owed, ladder["desired_return"], ladder["mean_length"]))
+            if any(abs(desired_horizon - steps) > LEEWAY * steps for steps in suited):
                 return False
         if max_cost is not None:
             # A return under a budget was not measured, unless the budget leaves room for it.
@@ -137,18 +135,20 @@ class UdrlAgent(CommandedAgent):
         if "mean_return" not in table:  # the last rung is the best, which may be luck
             yield desired[0], desired[-2:][0]
             return
-        achieved, errors = table["mean_return"], table["std_return"]
-        slack = LEEWAY * np.ptp(achieved) - errors / np.sqrt((table["episodes"] - 1).clip(1))
-        best = min(int(desired.searchsorted(self.best_command[0])), len(desired) - 1)
-        # From here on it simply does its best, or whatever a rung above that does.
-        top = min(desired[best], achieved[best])
-        # Below it, the rungs on both sides must have been met. The best one is met by definition.
-        met = abs(achieved - desired) * (np.arange(len(desired)) != best) <= slack
-        for rung in np.flatnonzero(met[:best]).tolist():
-            yield desired[rung], min(desired[rung + met[rung + 1]], _short_of(top))
-        lows, highs = achieved - slack, achieved + slack
-        for rung, (start, end) in enumerate(pairwise([top, *desired[best + 1 :], np.inf]), best):
-            yield max(start, lows[rung]), min(_short_of(end), highs[rung])
+        achieved, spreads = table["mean_return"], table["std_return"]
+        # A few episodes can be alike by luck, so no rung counts as steadier than the usual one.
+        errors = spreads.clip(np.median(spreads)) / np.sqrt((table["episodes"] - 1).clip(1))
+        room = LEEWAY * np.ptp(achieved) - errors - abs(achieved - desired)
+        for rung in np.flatnonzero(room >= 0).tolist():
+            low = desired[rung]
+            if rung == len(desired) - 1:  # beyond it, the agent simply does its best
+                yield low, low + room[rung]
+            elif room[rung + 1] >= 0:
+                yield low, desired[rung + 1]
+            elif rung == len(desired) - 2:  # on the way to its best, it falls ever further short
+                yield low, np.interp(0, -room[rung:], desired[rung:])
+            else:
+                yield low, low
 
     def familiar(self, inputs: Arrays) -> list[bool] | None:
         if not isinstance(self.policy, LogPolicy):

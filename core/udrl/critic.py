@@ -58,26 +58,34 @@ class Critic(nn.Module):
         """In standard units, whatever the size of the rewards."""
         return self.network(batch, batch[CONTEXT])
 
+    def predict(self, batch: Batch) -> Tensor:
+        return self(batch) * self.spread + self.centre
+
     def loss(self, batch: Batch) -> Tensor:
         return (self(batch) - batch[VALUES]).square().mean()
 
     def review(
-        self, batch: Batch, following: Batch, ended: np.ndarray, streams: Sequence[Stream]
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """What was expected and the advantages, [streams, steps], from λ-returns.
+        self,
+        batch: Batch,
+        following: Batch,
+        ended: np.ndarray,
+        streams: Sequence[Stream],
+        own: np.ndarray | np.bool = np.True_,
+    ) -> np.ndarray:
+        """The advantages, [streams, steps], from λ-returns.
 
         `batch` has each lane's steps in turn, and gains the critic's targets. `following` is what
-        each lane sees next.
+        each lane sees next. A step that is not its `own` cuts the episode off just before it.
         """
         expected, last = self._predict(batch), self._predict(following)
         found = np.empty_like(expected)
         for i, (amounts, final, discount, trace_decay) in enumerate(streams):
-            columns = amounts.astype(np.float32), expected[i], final, ended
+            columns = (amounts * own).astype(np.float32), expected[i], final & own, ended | ~own
             amounts, values, final, cut = (x.reshape(last.shape[1], -1) for x in columns)
             decays = float(discount), float(trace_decay)
             found[i] = advantages(amounts, values, last[i], final, cut, *decays).ravel()
         batch[VALUES] = self._standardised(torch.from_numpy(expected + found).T)
-        return expected, found
+        return found
 
     def _standardised(self, returns: Tensor) -> Tensor:
         """The units follow them, and no prediction changes (van Hasselt et al., 2016)."""
@@ -92,4 +100,4 @@ class Critic(nn.Module):
         return (returns - centre) / unit
 
     def _predict(self, batch: Batch) -> np.ndarray:
-        return (in_chunks(self, batch) * self.spread + self.centre).T.contiguous().numpy()
+        return in_chunks(self.predict, batch).T.contiguous().numpy()

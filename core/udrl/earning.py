@@ -10,9 +10,10 @@ from core.nn.encoders import Batch
 from core.nn.network import tensors
 from core.nn.policy import FIRST_STD, Policy
 from core.udrl.critic import CONTEXT, LEFT, Critic, Stream
+from core.udrl.fast_policy import LEAST_STD, FastPolicy
+from core.udrl.fitting import OWN
 from core.udrl.lessons import Lessons
-from core.udrl.networks import LEAST_STD, FastPolicy
-from core.udrl.presets import WINDOW_ROUNDS, FastSettings
+from core.udrl.presets import FastSettings
 
 STD_SPEED, STD_ROUNDS = 0.5, 200
 """How far the log noise follows a round's evidence, in a job of up to so many rounds. A longer
@@ -39,9 +40,6 @@ class Earning(Lessons):
     def outputs(self, batch: Batch) -> Tensor:
         return self.policy.best_outputs(batch)
 
-    def loss(self, batch: Batch) -> Tensor:
-        return self.misfit(self.outputs(batch), batch)
-
     def study(
         self,
         steps: Arrays,
@@ -50,9 +48,12 @@ class Earning(Lessons):
         progress: float,
         model: Policy | None,
     ) -> None:
-        """`following` is what each of the lanes sees next. A `model` is imitated."""
+        """Of its OWN steps, in any lane. `following` is what each lane sees next.
+
+        A `model` is imitated.
+        """
         settings, after = self.settings, tensors(following)
-        steps, batch = self.recall(steps, following, WINDOW_ROUNDS)
+        steps, batch = self.recall(steps, following)
         for each in (batch, after):
             ahead = torch.expm1(-each[LEFT] / FORESIGHT) / np.expm1(-self.setup.longest / FORESIGHT)
             each[CONTEXT] = torch.cat([4 * ahead - 3, *self.policy.budget_features(each)], 1)
@@ -62,7 +63,9 @@ class Earning(Lessons):
         final |= steps["ended"] & (steps[LEFT][:, 0] <= 1)
         gains = steps["gain"] - steps["penalty"]
         stream = Stream(gains, final, settings.discount, settings.trace_decay)
-        _, [advantages] = self.critic.review(batch, after, steps["ended"], [stream])
+        own = steps[OWN]
+        [advantages] = self.critic.review(batch, after, steps["ended"], [stream], own)
+        batch, advantages = self.own_rows(batch, own), advantages[own]
         if model:
             still = torch.zeros(1, 1)
             shown = self.targets(model.in_chunks(batch), batch, still, still)
@@ -70,7 +73,8 @@ class Earning(Lessons):
             self.policy.log_std.copy_(model.log_std.clamp(np.log(IMITATION_STD), np.log(FIRST_STD)))
         else:
             z = self.label(batch, advantages, smoothing, progress)
-            self._adapt_noise(batch, z, steps["latest"] & (steps[LEAST_STD][:, 0] == 0), progress)
+            usual = steps["latest"] & (steps[LEAST_STD][:, 0] == 0)
+            self._adapt_noise(batch, z, usual[own], progress)
 
     def _adapt_noise(self, batch: Batch, z: Tensor, own: np.ndarray, progress: float) -> None:
         """More where large draws did well, by the `own` steps: those that had today's noise."""

@@ -2,7 +2,7 @@
 
 A round plays some steps in every lane. A critic gives each step an advantage z, in standard
 deviations. The behaviour function is then regressed onto what it does, moved towards the action
-taken by z. `earning.py` has the labels for the top command, and `obedience.py` the others.
+taken by z. `earning.py` has the labels for doing its best, and `obedience.py` the others.
 """
 
 from collections.abc import Sequence
@@ -12,7 +12,7 @@ import numpy as np
 import torch
 
 from core.data.collector import Collector, Start
-from core.data.steps import Recording, take
+from core.data.steps import Recording
 from core.envs.observations import Arrays
 from core.jobs.checkpoints import unpack
 from core.jobs.trainer import Trained
@@ -23,11 +23,12 @@ from core.udrl.commands import Commands
 from core.udrl.credit import Credit
 from core.udrl.critic import LEFT
 from core.udrl.earning import Earning
+from core.udrl.fast_policy import LEAST_STD, TOP, FastPolicy
+from core.udrl.fitting import OWN
 from core.udrl.learner import SEEDS, Learner
 from core.udrl.model import Model
-from core.udrl.networks import LEAST_STD, TOP, FastPolicy
 from core.udrl.novelty import Novelty
-from core.udrl.obedience import Obedience
+from core.udrl.practice import Practice
 from core.udrl.presets import FastSettings
 from core.udrl.translation import translated
 
@@ -35,8 +36,6 @@ SCOUT_EVERY, SCOUT_HOLD, SCOUT_UNTIL = 4, 32, 0.25
 """One lane in so many holds each draw for so many steps, for this share of the budget. Noise that
 changes at every step never tries waiting, or pushing one way for long."""
 CURIOUS_SMOOTHING = 0.08
-LOWER_STD = 0.5
-"""The least noise under a lower command, at first. With little, it finds no way to earn less."""
 CURIOUS_UNTIL, IMITATE_UNTIL = 0.5, 0.15
 """Shares of the budget."""
 IMITATE_STEPS = 20_000
@@ -46,8 +45,8 @@ RESCUE_RAMP = (0, 0.25), (0.1, 1)
 
 class Fast(Learner):
     KEPT = (
-        *("rng", "policy", "earning", "obedience", "commands", "novelty", "credit"),
-        *("budgets", "collector", "recording", "lower_lanes"),
+        *("rng", "policy", "earning", "practice", "commands", "novelty", "credit"),
+        *("budgets", "collector", "recording"),
     )
 
     def __init__(
@@ -62,27 +61,25 @@ class Fast(Learner):
         self.settings, self.rng = settings, rng
         self.commands = Commands(lambda: collector.setup.longest)
         self.earning = Earning(self.policy, collector.setup, settings, rng)
-        self.obedience = Obedience(self.policy, collector.setup, self.commands, settings, rng)
+        self.practice = Practice(self.policy, collector.setup, self.commands, settings, rng)
         self.novelty = Novelty(agent.observations)
         self.credit = Credit(agent, collector.lanes) if settings.delayed_reward else None
         self.budgets = Budgets(self.policy.prices) if self.policy.prices else None
         self.recording = Recording()
-        self.lower_lanes = 0
-        """So many of the first lanes practise commands below the best."""
         self.model: Model | None = None
 
     def collect(self, progress: float, intervention: int, room: int) -> Arrays:
         collector, commands, starts = self.collector, self.commands, {}
         model = self._imitated(progress)
         for lane in collector.idle:
-            command = (commands.lower if lane < self.lower_lanes else commands.near_top)(self.rng)
+            command = commands.lower(self.rng) if lane < self.practice.lanes else commands.top()
             command = commands.first if model else command
             if self.budgets:
-                command = self.budgets.extend(command, lane < self.lower_lanes, self.rng)
+                command = self.budgets.extend(command, lane < self.practice.lanes, self.rng)
             seed, hold = int(self.rng.integers(SEEDS)), self._hold(lane, progress)
             starts[lane] = Start(seed, command, intervention=intervention, hold=hold)
         collector.start(collector.staggered(starts, collector.lanes))
-        lower = np.arange(collector.lanes) < self.lower_lanes
+        lower = np.arange(collector.lanes) < self.practice.lanes
         if starts or not self.recording.count or TOP not in collector.inputs:
             self._flag_lanes(progress)
         steps = collector.step(model or self.policy)
@@ -95,7 +92,7 @@ class Fast(Learner):
         return steps
 
     def _note(self, lane: int, command: Sequence[float]) -> None:
-        collector, lower = self.collector, lane < self.lower_lanes
+        collector, lower = self.collector, lane < self.practice.lanes
         earned, length = float(collector.returns[lane]), int(collector.lengths[lane])
         if self.budgets and not lower:
             self.budgets.note(command[2], float(collector.costs[lane]), length)
@@ -109,15 +106,15 @@ class Fast(Learner):
         wanted = self.policy.actions.parts or self.commands.lost
         due = lane % SCOUT_EVERY == SCOUT_EVERY - 1 and progress < SCOUT_UNTIL
         return (
-            SCOUT_HOLD if due and wanted and not (guarded or self.lower_lanes or self.model) else 1
+            SCOUT_HOLD
+            if due and wanted and not (guarded or self.practice.lanes or self.model)
+            else 1
         )
 
     def _flag_lanes(self, progress: float) -> None:
         """Set the inputs that the policy has only in training."""
-        lower = np.arange(self.collector.lanes) < self.lower_lanes
-        scouts = [start.hold > 1 for start in self.collector.starts]
-        least_std = np.maximum(lower * LOWER_STD * (1 - progress), scouts, dtype=np.float32)
-        self.collector.inputs |= {TOP: ~lower[:, None], LEAST_STD: least_std[:, None]}
+        scouts = np.array([[start.hold > 1] for start in self.collector.starts], np.float32)
+        self.collector.inputs |= self.practice.inputs(len(scouts), progress) | {LEAST_STD: scouts}
 
     @property
     def fewest_steps(self) -> int:
@@ -130,16 +127,16 @@ class Fast(Learner):
     def learn(self, progress: float) -> float:
         if self.learned:
             self._label(self.recording.drain(), progress)
-        return (self.earning if self.earning.rows else self.obedience).update(progress)
+        return (self.earning if self.earning.rows else self.practice).update(progress)
 
     @property
     def learned(self) -> bool:
-        return not (self.earning.rows or self.obedience.rows)
+        return not self.earning.rows and self.practice.learned
 
     @torch.no_grad()
     def _label(self, steps: Arrays, progress: float) -> None:
         """Give each of a round's steps its targets."""
-        collector, lower, longest = self.collector, steps["lower"], self.collector.setup.longest
+        collector, longest = self.collector, self.collector.setup.longest
         self._flag_lanes(progress)
         curiosity, model = self._curiosity(progress), self._imitated(progress)
         steps["gain"] = self._gains(steps, curiosity)
@@ -148,13 +145,9 @@ class Fast(Learner):
             steps["penalty"] += self.budgets.charges(steps, progress)
         steps[LEFT] = (longest + 1 - steps["length"][:, None]).clip(0).astype(np.float32)
         left = (longest - collector.lengths[:, None]).clip(0).astype(np.float32)
-        following, first = collector.seen | {LEFT: left}, self.lower_lanes
-        top = take(steps, ~lower), take(following, slice(first, None))
-        smoothing = CURIOUS_SMOOTHING * curiosity
-        self.earning.study(*top, smoothing, progress, model)
-        if first:
-            others = take(steps, lower), take(following, slice(first))
-            self.obedience.study(*others, self.earning.rows, progress)
+        following = collector.seen | {LEFT: left}
+        steps[OWN] = self.practice.study(steps, following, progress)
+        self.earning.study(steps, following, CURIOUS_SMOOTHING * curiosity, progress, model)
 
     def _gains(self, steps: Arrays, curiosity: float) -> np.ndarray:
         gains = steps["reward"]
@@ -192,16 +185,16 @@ class Fast(Learner):
         due = self.policy.obeying or progress >= self.settings.obedience_start or commands.perfect
         return due and self._lanes_to_lower > 0 and commands.known and not self._imitated(progress)
 
-    def know_baseline(self, mean_return: float) -> None:
+    def know_baseline(self, mean_return: float, progress: float) -> None:
         """It sets the range of commands, so from now on lower ones are practised."""
-        self.commands.baseline, self.lower_lanes = mean_return, self._lanes_to_lower
-        self.collector.playing[: self.lower_lanes] = False
-        self.earning.window = []
+        self.commands.baseline, self.practice.lanes = mean_return, self._lanes_to_lower
+        self.collector.playing[: self.practice.lanes] = False
+        self.earning.window, self.practice.since = [], progress
         if self.credit:
-            self.credit.sums[: self.lower_lanes] = 0
+            self.credit.sums[: self.practice.lanes] = 0
         if not self.policy.obeying:
-            self.commands.exact = self.commands.top() if self.commands.perfect else None
-            self.policy.start_obeying(self.commands.scales())
+            (size, usual), longest = self.commands.scales(), self.collector.setup.longest
+            self.policy.start_obeying(size, usual, longest, self.settings.horizon_weight)
 
     def ladder(self, rungs: int) -> np.ndarray:
         if not self.commands.known:  # no episode has run its course: go by those under way
@@ -218,7 +211,7 @@ class Fast(Learner):
 
     @property
     def _critics(self) -> torch.nn.Module:
-        return torch.nn.ModuleList([self.earning.critic, self.obedience.critic])
+        return torch.nn.ModuleList([self.earning.critic, self.practice.obedience.critic])
 
     def experience(self) -> dict[str, Any]:
         return self._critics.state_dict()

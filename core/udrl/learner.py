@@ -45,7 +45,7 @@ class Learner(Stateful, ABC):
         """Whether it now needs to be told what random actions earn."""
         return False
 
-    def know_baseline(self, mean_return: float) -> None:
+    def know_baseline(self, mean_return: float, progress: float) -> None:
         return None
 
     @abstractmethod

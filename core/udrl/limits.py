@@ -39,9 +39,9 @@ def memory_bytes(
     limit = params.episode_limit or GIVEN_LIMIT
     if params.preset == "fast":
         settings = FastSettings.of(params)
-        widths, networks, steps = settings.hidden_sizes, 4, settings.steps_per_round
-        # Its window of steps is held twice: as rounds, and as one batch.
-        steps += 2 * min((WINDOW_ROUNDS - 1) * steps, WINDOW_BYTES // observations.row_bytes)
+        widths, networks, steps = settings.hidden_sizes, 5, settings.steps_per_round
+        # It has two windows of steps, and makes three batches of them.
+        steps += 5 * min((WINDOW_ROUNDS - 1) * steps, WINDOW_BYTES // observations.row_bytes)
     elif params.preset == "log":
         settings = LogSettings.of(params)
         widths, networks, steps = [settings.gate_size, *settings.hidden_sizes], 2, LOG_SAMPLES

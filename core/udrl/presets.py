@@ -11,7 +11,7 @@ from core.udrl.params import UdrlParams
 SHORT_JOBS_ROUNDS = [4_096, 16_384], [256, 1_024]
 """`steps_per_round` by `total_steps`. A small budget needs more rounds than long ones leave it."""
 WINDOW_ROUNDS, WINDOW_BYTES = 4, 2**26
-"""The fast preset learns its best from so many of the latest rounds, as far as they fit."""
+"""The fast preset learns from so many of the latest rounds, as far as they fit."""
 
 
 @dataclass(frozen=True)

@@ -118,7 +118,7 @@ class UdrlTrainer(Trainer):
                 and calibrator.played["baseline"]
                 and not calibrator.ladder
             ):
-                learner.know_baseline(float(calibrator.returns("baseline").mean()))
+                learner.know_baseline(float(calibrator.returns("baseline").mean()), self._learned)
             self._go_on()
         return None
 

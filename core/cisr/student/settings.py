@@ -60,7 +60,8 @@ class Student(Model):
     multiplier_rate: float = Field(1.0, ge=0, le=100)
     """How fast the prices follow their constraints. They move twice a unit."""
     average_costs: bool = False
-    """Whether a cost is the episode's average per step, so that an event at step t costs 1/t."""
+    """Whether a cost is the episode's average per step, so that an event at step t costs 1/t, and
+    later steps pay some of that back."""
     strict_between: tuple[Share, Share] | None = (0.35, 0.75)
     """Rescues are free until the first share of the training, and by the second have their full
     price and no allowance. Null charges in full from the start and keeps the allowance."""

@@ -55,7 +55,7 @@ def test_a_return_gets_the_time_in_which_it_was_met():
         commands.note([100, 900], 100, 900, lower=True, failed=False)
         commands.note([100, 50], 0, 50, lower=True, failed=False)
         commands.note([210, 200], 200, 200, lower=False, failed=False)
-    assert commands.ladder(3).tolist() == [[0, 100], [100, 900], [216, 200]]
+    assert commands.ladder(4).tolist() == [[0, 100], [100, 900], [200, 200], [216, 200]]
 
 
 @pytest.mark.parametrize(("lower_mean", "best"), [(91, 100), (120, 50)])
@@ -78,7 +78,7 @@ def test_a_horizon_is_not_taken_from_a_needless_failure():
         commands.note([100, 900], 90, 900, lower=True, failed=False)
         commands.note([100, 80], 100, 80, lower=True, failed=True)
     commands.baseline = 0
-    assert commands.ladder(3)[1].tolist() == [100, 900]
+    assert commands.ladder(4)[1].tolist() == [100, 900]
 
 
 def facts_of(*rungs):
@@ -98,7 +98,7 @@ def facts_of(*rungs):
         (30, None, False),  # beside a rung that was missed
         (60, None, False),  # met on average, but only by luck
         (90, None, True),
-        (105, None, True),
+        (100, None, False),  # what it earns at best, but not when it gives up its luck
         (130, None, False),  # the best command, which is more than it earns
     ],
 )
@@ -120,7 +120,7 @@ def test_a_mean_is_kept_only_within_the_bounds_that_there_are():
     low, high = np.float32([[0, -np.inf, 0], [200, np.inf, np.inf]])
     actions = Actions(describe(Box(low, high)))
     means = torch.tensor([[-5.0] * 3, [5.0] * 3])
-    assert within_bounds(means, actions).tolist() == [[-1, -5, -1], [1, 5, 5]]
+    assert within_bounds(means, torch.ones(3), actions).tolist() == [[-1.5, -5, -1.5], [1.5, 5, 5]]
 
 
 def test_an_episodes_seed_fits_in_a_signed_32_bit_number(prepare):
