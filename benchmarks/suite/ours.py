@@ -7,6 +7,7 @@ import numpy as np
 from benchmarks.suite.tasks import Curve, Json, Task, first_seed
 from core.agents.rollouts import rollouts
 from core.data.evaluation import column
+from core.udrl.calibration import RUNGS
 from core.udrl.spec import UdrlJob
 from core.udrl.trainer import UdrlTrainer
 
@@ -21,7 +22,7 @@ def run(task: Task, seed: int, checks: bool = True, **params: Any) -> Json:
 
     def so_far(episodes: int, steps: int) -> float:
         agent, first = trainer.agent, first_seed(seed, steps)
-        top = trainer.learner.ladder(1)[-1].tolist()
+        top = trainer.learner.ladder(RUNGS)[-1].tolist()
         ways = [False, True] if agent.actions.parts else [True]
         played = (rollouts(agent, top, range(first, first + episodes), way) for way in ways)
         return max(column(each, "return").mean() for each in played)

@@ -40,21 +40,27 @@ def beside_peers(results: Results, tasks: Json) -> str:
     rows, shares = [], []
     for name, task in tasks.items():
         ours, random, *peers = (results[who, name] for who in ("reins", "random", "sb3", "sbx"))
-        if not (ours and random and all(peers)):
+        if not (ours and random and any("curve" in run for runs in peers for run in runs)):
             rows.append([name, f"{task.steps:,}", each_seed(ours) if ours else "", *[""] * 6])
             continue
-        target = max(map(score, peers))
+        target = max(map(score, filter(None, peers)))
         shares.append((score(ours) - score(random)) / (target - score(random)))
         own = median(seconds_to(target, run) for run in ours)
-        theirs = min(median(min(seconds_to(target, r), r["seconds"]) for r in p) for p in peers)
+        # Runs from a faster machine are stored with their scores alone.
+        timed = [[run for run in runs if "curve" in run] for runs in (ours, *peers)]
+        theirs = min(
+            median(min(seconds_to(target, run), run["seconds"]) for run in runs)
+            for runs in timed[1:]
+            if runs
+        )
+        wholes = (f"{median(r['seconds'] for r in runs):.0f}" if runs else "–" for runs in timed)
         rows.append(
             [
                 *(name, f"{task.steps:,}"),
-                each_seed(ours),
-                *map(each_seed, peers),
+                *(each_seed(runs) if runs else "" for runs in (ours, *peers)),
                 f"{shares[-1]:.2f}",
                 *("never" if own == NEVER else f"{own:.1f}", f"{theirs:.1f}"),
-                listed((median(run["seconds"] for run in runs) for runs in (ours, *peers)), ".0f"),
+                ", ".join(wholes),
             ]
         )
     rows.append(["**Mean**", *[""] * 4, f"**{mean(shares):.2f}**" if shares else "", "", "", ""])

@@ -20,7 +20,7 @@ LEFT, CONTEXT, VALUES = "left", "context", "values"
 
 
 def activation(x: Tensor) -> Tensor:
-    return nn.functional.silu(nn.functional.layer_norm(x, x.shape[-1:]))
+    return nn.functional.silu(nn.functional.layer_norm(x, [int(x.shape[-1])]))
 
 
 class Stream(NamedTuple):

@@ -17,24 +17,26 @@ from core.udrl.fast_policy import FastPolicy
 from core.udrl.fitting import Fitting
 from core.udrl.presets import FastSettings
 
-LARGEST_ADVANTAGE = 3.0
+LARGEST_ADVANTAGE = 10.0
 """In standard deviations, so that one rare event cannot be all that a round teaches."""
-BEYOND = 0.5
-"""In its own noise, how far a mean may lie past a bound, so that most draws are at the bound."""
+CALMING = 0.95
+"""The unit of advantages falls no faster than this a round. Or the rounds between two disasters
+would magnify each small gain that risks one."""
 MEAN_SPEED = 0.5
 """How far a continuous action's mean follows `ambition`."""
 
 
-def within_bounds(means: Tensor, stds: Tensor, actions: Actions) -> Tensor:
+def within_bounds(means: Tensor, actions: Actions) -> Tensor:
     """Far beyond its bound, a mean would give the same action whatever the noise, and so stay."""
     scale = np.where(actions.scale > 0, actions.scale, 1)
     ends = (np.stack([actions.low, actions.high]) - actions.centre) / scale
-    low, high = torch.tensor(ends).float()
-    return means.clamp(low - BEYOND * stds, high + BEYOND * stds)
+    return means.clamp(*torch.tensor(ends).float())
 
 
 class Lessons(Fitting):
     """One network of the behaviour function and its critic."""
+
+    KEPT = (*Fitting.KEPT, "spread")
 
     def __init__(
         self,
@@ -45,7 +47,7 @@ class Lessons(Fitting):
         rng: np.random.Generator,
     ) -> None:
         super().__init__(critic, [network], settings, rng)
-        self.policy = policy
+        self.policy, self.spread = policy, 0.0
 
     @abstractmethod
     def outputs(self, batch: Batch) -> Tensor:
@@ -80,7 +82,8 @@ class Lessons(Fitting):
     ) -> Tensor:
         """Give each step its target, and plan the updates. Gives the advantages as z."""
         policy, settings = self.policy, self.settings
-        scaled = (advantages - advantages.mean()) / (advantages.std() or 1)
+        self.spread = max(float(advantages.std()), CALMING * self.spread)
+        scaled = (advantages - advantages.mean()) / (self.spread or 1)
         z = torch.tensor(scaled[:, None]).float().clamp(-LARGEST_ADVANTAGE, LARGEST_ADVANTAGE)
         now = policy.distribution(in_chunks(self.outputs, batch), batch)
         step = ambition * settings.ambition * (1 - progress) ** 0.5 * z
@@ -101,8 +104,6 @@ class Lessons(Fitting):
             floor = (before + 1e-12).log() - 1
             found["floor"] = torch.where(found["probabilities"] < 0, floor, -torch.inf)
         if now.continuous and acted.continuous:
-            means = within_bounds(
-                now.continuous.mean, self.policy.log_std.exp(), self.policy.actions
-            )
+            means = within_bounds(now.continuous.mean, self.policy.actions)
             found["mean"] = means + MEAN_SPEED * step * (taken[-1] - acted.continuous.mean)
         return found

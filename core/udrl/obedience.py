@@ -20,7 +20,9 @@ from core.udrl.fitting import OWN
 from core.udrl.lessons import Lessons
 from core.udrl.presets import FastSettings
 
-DISCOUNT, TRACE_DECAY = 0.995, 0.93
+DISCOUNT = 0.995
+TRACE_DECAYS = (20, 110), (0.6, 0.93)
+"""By the usual horizon. A trace that spanned a short episode would mostly gather noise."""
 AMBITION = 0.6
 """Of the top command's. A forecast is a noisier guide than a reward."""
 FAILURE_COST = 1.2
@@ -70,7 +72,7 @@ class Obedience(Lessons):
         gains = self._nearer(steps, abs(surplus), after["slack"][:, :1].abs().numpy(), left)
         gains += np.where(steps["length"] <= steps["asked"][:, 1], step_worth, -step_worth)
         gains -= steps["penalty"] / size + FAILURE_COST * (steps["failed"] & careful)
-        stream = Stream(gains, steps["ended"], DISCOUNT, TRACE_DECAY)
+        stream = Stream(gains, steps["ended"], DISCOUNT, float(np.interp(usual, *TRACE_DECAYS)))
         [advantages] = self.critic.review(batch, after, steps["ended"], [stream])
         haste = (surplus * usual / left).clip(0, np.where(careful, MOST_CAREFUL_HASTE, MOST_HASTE))
         self.label(batch, advantages, SMOOTHING * (1 - progress) * haste, progress, AMBITION)

@@ -120,7 +120,7 @@ def test_a_mean_is_kept_only_within_the_bounds_that_there_are():
     low, high = np.float32([[0, -np.inf, 0], [200, np.inf, np.inf]])
     actions = Actions(describe(Box(low, high)))
     means = torch.tensor([[-5.0] * 3, [5.0] * 3])
-    assert within_bounds(means, torch.ones(3), actions).tolist() == [[-1.5, -5, -1.5], [1.5, 5, 5]]
+    assert within_bounds(means, actions).tolist() == [[-1, -5, -1], [1, 5, 5]]
 
 
 def test_an_episodes_seed_fits_in_a_signed_32_bit_number(prepare):
