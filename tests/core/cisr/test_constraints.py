@@ -1,6 +1,9 @@
+import numpy as np
 import pytest
 
 from core.agents.rollouts import rollouts
+from core.cisr.student.multipliers import Multipliers
+from core.cisr.student.settings import Student
 from core.common.errors import InvalidError
 from core.data.evaluation import column
 from tests.support.training import begun, essence, finish, new_trainer, stored
@@ -38,6 +41,23 @@ def test_without_its_multiplier_a_student_leans_on_the_teacher():
         return first_row(job("Ledge-v0", student=student, **params))["success_rate"]["values"]
 
     assert min(successes()) >= 0.9 and max(successes(multiplier_bound=0)) <= 0.1
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_averaged_costs_add_up_to_each_episodes_average_across_rollouts(seed):
+    rng = np.random.default_rng(seed)
+    settings = Student(lanes=2, average_costs=True, strict_between=None, multiplier_bound=3)
+    multipliers, rescued = Multipliers(settings, 1), rng.random((2, 30)) < 0.3
+    lengths = np.stack([np.arange(30) % episode + 1 for episode in (30, 6)])
+    paid = []
+    for part in np.split(np.arange(30), [4, 17]):
+        steps = {"rescued": rescued[:, part], "length": lengths[:, part]}
+        steps = {name: rows.reshape(1, -1) for name, rows in steps.items()}
+        steps["failed"] = steps["ended"] = np.zeros_like(steps["rescued"])
+        paid.append(multipliers.charge(steps, np.zeros(1), 0).reshape(2, -1))
+    long, short = np.hstack(paid)
+    assert long.sum() == pytest.approx(rescued[0].mean(), abs=1e-5)
+    assert short.reshape(5, 6).sum(1) == pytest.approx(rescued[1].reshape(5, 6).mean(1), abs=1e-5)
 
 
 def test_the_published_student_resumes_and_is_stored_as_it_was_tested():

@@ -59,13 +59,29 @@ class Echo(gym.Env):
         return self._cue(), reward, False, False, {}
 
 
+class Errand(gym.Env):
+    """Action 1 is a step on, and the eighth ends it. Waiting is free, and action 2 is dear."""
+
+    observation_space, action_space = gym.spaces.Box(0, 8), gym.spaces.Discrete(3)
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        self.place = 0
+        return np.float32([0]), {}
+
+    def step(self, action):
+        self.place += action == 1
+        return np.float32([self.place]), [0.0, 2.0, -1.0][action], self.place == 8, False, {}
+
+
 @pytest.fixture(autouse=True, scope="module")
 def toys():
     gym.register("Toy-v0", Toy, max_episode_steps=3)
     gym.register("Echo-v0", Echo, max_episode_steps=5)
+    gym.register("Errand-v0", Errand, max_episode_steps=40)
     catalogue.registered.cache_clear()
     yield
-    del gym.registry["Toy-v0"], gym.registry["Echo-v0"]
+    del gym.registry["Toy-v0"], gym.registry["Echo-v0"], gym.registry["Errand-v0"]
     catalogue.registered.cache_clear()
 
 

@@ -1,6 +1,8 @@
 import pytest
 import torch
 
+from core.agents.rollouts import rollouts
+from core.data.evaluation import column
 from core.udrl.trainer import UdrlTrainer
 from tests.support.training import finish, returns
 
@@ -27,6 +29,16 @@ def test_a_continuous_amount_is_commanded(train):
     assert returns(outcome).mean() >= 19 and outcome.warnings == []
     for desired in (5, 12):
         assert returns(outcome, desired).mean() == pytest.approx(desired, abs=1.5)
+
+
+def test_a_return_and_a_horizon_are_met_apart_from_each_other(train):
+    outcome, _ = train("Errand-v0", total_steps=40_000, obedience_start=0.2, **SMALL)
+    agent = outcome.agents[0].agent
+    for command in ([14, 16], [14, 30], [6, 30]):
+        played = rollouts(agent, command, range(16), agent.greedy)
+        assert column(played, "return").mean() == pytest.approx(command[0], abs=2.5)
+        assert column(played, "length").mean() == pytest.approx(command[1], abs=3)
+    assert returns(outcome).mean() > 15.9
 
 
 def test_a_target_stops_the_job_and_no_obedience_is_claimed(train):

@@ -8,7 +8,9 @@ from gymnasium.spaces import Box
 from core.data.collector import Start
 from core.data.steps import Recording
 from core.envs.actions import Actions
+from core.envs.observations import Observations
 from core.envs.spaces import describe
+from core.nn.encoders import Encoder
 from core.udrl import calibration
 from core.udrl.commands import Commands
 from core.udrl.hindsight import ReplayBuffer
@@ -121,6 +123,31 @@ def test_a_mean_is_kept_only_within_the_bounds_that_there_are():
     actions = Actions(describe(Box(low, high)))
     means = torch.tensor([[-5.0] * 3, [5.0] * 3])
     assert within_bounds(means, actions).tolist() == [[-1, -5, -1], [1, 5, 5]]
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_an_input_that_has_settled_is_magnified_and_no_output_changes(seed):
+    rng = np.random.default_rng(seed)
+    encoder = Encoder(Observations(describe(Box(-1e4, 1e4, (3,)))), 8, rng)
+    wild, settled = (
+        {"observation": torch.tensor(rng.normal(20, spreads, (256, 3))).float()}
+        for spreads in ([900, 900, 900], [5, 900, 0])
+    )
+    encoder.observe(wild)
+    before, normaliser = encoder(settled), encoder.parts[0].normaliser
+    for _ in range(100):
+        encoder.narrow(settled)
+    assert torch.allclose(encoder(settled), before, atol=1e-4)
+    narrowed, *others = (1 / normaliser.gain[0]).tolist()
+    assert narrowed < 30 and min(others) > 700
+
+
+def test_a_horizon_that_was_not_met_is_out_of_range(prepare):
+    agent = UdrlTrainer(prepare()).agent
+    agent.facts |= facts_of((0, [0, 0]), (20, [20, 20]), (110, [100, 100]))
+    for row in agent.facts["calibration"]:
+        row["mean_length"] = 60
+    assert agent.seen_to_do(10, None) and not agent.seen_to_do(10, 100)
 
 
 def test_an_episodes_seed_fits_in_a_signed_32_bit_number(prepare):
