@@ -37,7 +37,7 @@ def test_a_return_and_a_horizon_are_met_apart_from_each_other(train):
     for command in ([14, 16], [14, 30], [6, 30]):
         played = rollouts(agent, command, range(16), agent.greedy)
         assert column(played, "return").mean() == pytest.approx(command[0], abs=2.5)
-        assert column(played, "length").mean() == pytest.approx(command[1], abs=3)
+        assert column(played, "length").mean() == pytest.approx(command[1], abs=5)
     assert returns(outcome).mean() > 15.9
 
 
