@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from math import ceil
+from typing import ClassVar
 
 import numpy as np
 import torch
@@ -25,7 +26,7 @@ CRITIC_SPEED = 2.0
 class Fitting(Stateful, ABC):
     """Of a critic, and of any networks that it judges."""
 
-    KEPT = ("critic", "optimiser", "window", "rows", "minibatches")
+    KEPT: ClassVar[tuple[str, ...]] = ("critic", "optimiser", "window", "rows", "minibatches")
 
     def __init__(
         self,
