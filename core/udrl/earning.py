@@ -9,11 +9,12 @@ from core.envs.observations import Arrays
 from core.nn.encoders import Batch
 from core.nn.network import tensors
 from core.nn.policy import FIRST_STD, Policy
-from core.udrl.critic import CONTEXT, LEFT, Critic, Stream
+from core.udrl.critic import CONTEXT, LEFT, Critic
 from core.udrl.fast_policy import LEAST_STD, FastPolicy
 from core.udrl.fitting import OWN
 from core.udrl.lessons import Lessons
 from core.udrl.presets import FastSettings
+from core.udrl.review import Stream, review
 
 STD_SPEED, STD_ROUNDS = 0.5, 200
 """How far the log noise follows a round's evidence, in a job of up to so many rounds. A longer
@@ -64,7 +65,7 @@ class Earning(Lessons):
         gains = steps["gain"] - steps["penalty"]
         stream = Stream(gains, final, settings.discount, settings.trace_decay)
         own = steps[OWN]
-        [advantages] = self.critic.review(batch, after, steps["ended"], [stream], own)
+        [advantages] = review(self.critic, batch, after, steps["ended"], [stream], own)
         batch, advantages = self.own_rows(batch, own), advantages[own]
         if model:
             still = torch.zeros(1, 1)

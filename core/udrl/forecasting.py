@@ -8,10 +8,11 @@ from core.data.simulators import Setup
 from core.envs.observations import Arrays
 from core.nn.encoders import Batch
 from core.nn.network import tensors
-from core.udrl.critic import CONTEXT, Stream
+from core.udrl.critic import CONTEXT
 from core.udrl.fast_policy import FastPolicy
 from core.udrl.fitting import OWN, Fitting
 from core.udrl.presets import FastSettings
+from core.udrl.review import Stream, review
 
 TRACE_DECAY = 0.98
 EFFORT = 0.7
@@ -44,7 +45,7 @@ class Forecasting(Fitting):
             Stream(amounts, final, 1, TRACE_DECAY)
             for amounts in (steps["reward"], over * (horizons - 1))
         ]
-        self.critic.review(batch, after, steps["ended"] | final, streams, steps[OWN])
+        review(self.critic, batch, after, steps["ended"] | final, streams, steps[OWN])
         self.plan(self.own_rows(batch, steps[OWN]), EFFORT)
 
     def _horizons(self, steps: Arrays) -> np.ndarray:

@@ -14,11 +14,12 @@ from core.envs.observations import Arrays
 from core.nn.encoders import Batch
 from core.nn.network import in_chunks, tensors
 from core.udrl.commands import Commands
-from core.udrl.critic import CONTEXT, Critic, Stream
+from core.udrl.critic import CONTEXT, Critic
 from core.udrl.fast_policy import COMMAND_FEATURES, TOP, FastPolicy
 from core.udrl.fitting import OWN
 from core.udrl.lessons import Lessons
 from core.udrl.presets import FastSettings
+from core.udrl.review import Stream, review
 
 DISCOUNT = 0.995
 TRACE_DECAYS = (20, 110), (0.6, 0.93)
@@ -73,7 +74,7 @@ class Obedience(Lessons):
         gains += np.where(steps["length"] <= steps["asked"][:, 1], step_worth, -step_worth)
         gains -= steps["penalty"] / size + FAILURE_COST * (steps["failed"] & careful)
         stream = Stream(gains, steps["ended"], DISCOUNT, float(np.interp(usual, *TRACE_DECAYS)))
-        [advantages] = self.critic.review(batch, after, steps["ended"], [stream])
+        [advantages] = review(self.critic, batch, after, steps["ended"], [stream])
         haste = (surplus * usual / left).clip(0, np.where(careful, MOST_CAREFUL_HASTE, MOST_HASTE))
         self.label(batch, advantages, SMOOTHING * (1 - progress) * haste, progress, AMBITION)
         return (batch["say"][:, 0] == 0).numpy()[steps["latest"]]

@@ -21,11 +21,12 @@ from core.nn.adam import Adam
 from core.nn.encoders import Batch
 from core.nn.network import tensors
 from core.nn.policy import Distribution
-from core.udrl.critic import CONTEXT, VALUES, Critic, Stream
+from core.udrl.critic import CONTEXT, VALUES, Critic
 from core.udrl.hindsight import misfit
 from core.udrl.logged import LoggedEpisodes
 from core.udrl.networks import LogPolicy
 from core.udrl.presets import LogSettings
+from core.udrl.review import Stream, review
 
 SAMPLE = 8_192
 """Steps that stand for the log, and as many for its held-out episodes."""
@@ -173,7 +174,7 @@ class Offline(Stateful):
         for each in (batch, after):
             each[CONTEXT] = self._expected(self.policy(each))
         stream = Stream(steps["reward"], steps["final"], DISCOUNT, TRACE_DECAY)
-        self.critic.review(batch, after, steps["ended"], [stream])
+        review(self.critic, batch, after, steps["ended"], [stream])
         self.lessons = {VECTOR: batch[VECTOR], VALUES: batch[VALUES]}
         self.lessons[CONTEXT] = self._taken(batch["action"])
         gaps = (self.critic(batch) - self.critic(self.lessons)).std().item()
