@@ -40,7 +40,7 @@ def beside_peers(results: Results, tasks: Json) -> str:
     rows, shares = [], []
     for name, task in tasks.items():
         ours, random, *peers = (results[who, name] for who in ("reins", "random", "sb3", "sbx"))
-        if not (ours and random and any("curve" in run for runs in peers for run in runs)):
+        if not (ours and random and any(peers)):
             rows.append([name, f"{task.steps:,}", each_seed(ours) if ours else "", *[""] * 6])
             continue
         target = max(map(score, filter(None, peers)))
@@ -48,18 +48,21 @@ def beside_peers(results: Results, tasks: Json) -> str:
         own = median(seconds_to(target, run) for run in ours)
         # Runs from a faster machine are stored with their scores alone.
         timed = [[run for run in runs if "curve" in run] for runs in (ours, *peers)]
-        theirs = min(
+        theirs = [
             median(min(seconds_to(target, run), run["seconds"]) for run in runs)
             for runs in timed[1:]
             if runs
-        )
+        ]
         wholes = (f"{median(r['seconds'] for r in runs):.0f}" if runs else "–" for runs in timed)
         rows.append(
             [
                 *(name, f"{task.steps:,}"),
                 *(each_seed(runs) if runs else "" for runs in (ours, *peers)),
                 f"{shares[-1]:.2f}",
-                *("never" if own == NEVER else f"{own:.1f}", f"{theirs:.1f}"),
+                *(
+                    "never" if own == NEVER else f"{own:.1f}",
+                    f"{min(theirs):.1f}" if theirs else "–",
+                ),
                 ", ".join(wholes),
             ]
         )
