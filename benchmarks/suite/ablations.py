@@ -32,7 +32,7 @@ class Ablation(NamedTuple):
 ABLATIONS = {
     "Scouts": Ablation(["LunarLander", "MountainCarContinuous"], {"fast.SCOUT_UNTIL": 0}, {}),
     "Curiosity": Ablation(["MountainCar", "Taxi"], {}, {"curiosity": 0}),
-    "A window of rounds": Ablation(["LunarLander", "Acrobot"], {"earning.WINDOW_ROUNDS": 1}, {}),
+    "A window of rounds": Ablation(["LunarLander", "Acrobot"], {"fitting.WINDOW_ROUNDS": 1}, {}),
     "Means kept in bounds": Ablation(
         ["Hopper", "Pendulum"], {"lessons.within_bounds": lambda means, _: means}, {}
     ),
