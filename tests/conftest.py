@@ -14,6 +14,7 @@ from tests.support.servers import MissingProgramError, Postgres, Redis, Stack
 ROOT = Path(__file__).parent.parent
 
 os.environ.setdefault("OMP_NUM_THREADS", "1")
+os.nice(19)  # as low as a job's process can go, or the tests that train would starve the jobs
 
 
 @pytest.hookimpl(tryfirst=True)

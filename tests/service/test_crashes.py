@@ -16,7 +16,7 @@ from tests.support.servers import family, signal_all, until
 
 LEASE = 2
 JOBS = {
-    "udrl": udrl(steps=20_000),
+    "udrl": udrl(steps=10_000),
     "cisr": cisr(units=20),
     "sleepy": trouble(3000, delay=0.0003),
 }

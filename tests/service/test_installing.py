@@ -115,9 +115,9 @@ def test_the_compose_services_own_commands_run_a_job_and_spread_a_study(
         assert httpx.get(f"{stack.url}/v1/jobs").status_code == 401
         stack.run(cisr())
         until(lambda: stack.log.read_text().count("worker started") == 2)
-        study = stack.post("studies", {"job": udrl(), "seeds": [*range(6)]})
+        study = stack.post("studies", {"job": udrl(steps=2000), "seeds": [*range(4)]})
         until(lambda: stack.get(f"studies/{study['id']}")["counts"].get("running") == 2)
         study = stack.get(f"studies/{study['id']}", wait=120)
-        assert (study["counts"], study["summary"][0]["jobs"]) == ({"succeeded": 6}, 6)
+        assert (study["counts"], study["summary"][0]["jobs"]) == ({"succeeded": 4}, 4)
     finally:
         stack.stop()

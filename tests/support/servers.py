@@ -45,10 +45,11 @@ def free_port():
 
 def until(condition, seconds=90):
     """The first true value of `condition`. Its patience is no claim about speed."""
-    deadline = time.monotonic() + seconds
+    started = time.monotonic()
     while not (value := condition()):
-        assert time.monotonic() < deadline, "the condition never came to hold"
-        time.sleep(0.05)
+        waited = time.monotonic() - started
+        assert waited < seconds, "the condition never came to hold"
+        time.sleep(0.05 + waited / 50)
     return value
 
 
@@ -97,7 +98,7 @@ class Postgres:
         )
 
     def start(self):
-        options = f"-p {self.port} -h 127.0.0.1 -k {self.folder}"
+        options = f"-p {self.port} -h 127.0.0.1 -k {self.folder} -c fsync=off"
         self._run(program("pg_ctl"), "start", "-o", options, "--log", f"{self.folder}/log")
 
     def stop(self):

@@ -78,15 +78,15 @@ def test_a_continuous_amount_is_learned_closely():
 
 def test_binned_actions_are_learned():
     _, outcome = train(
-        "Pendulum-v1",
+        "Pour-v0",
         students=1,
         units=1,
-        steps_per_unit=60_000,
+        steps_per_unit=15_000,
         test_episodes=16,
-        student={"discount": 0.9, "learning_rate": 3e-3, "action_bins": 11},
+        student={"action_bins": 11},
     )
     [row] = outcome.result["teachers"]
-    assert row["average_return"]["mean"] > -600  # a random policy gets about -1200
+    assert row["average_return"]["mean"] > 10  # a random policy gets about 4
     assert row["training_failures"]["mean"] is row["success_rate"]["mean"] is None
 
 

@@ -44,7 +44,7 @@ JOBS = {
 
 
 def finish(job, crashing):
-    stride = 1 if "reins/" in job.env else 23  # elsewhere, a tick is one step of each lane
+    stride = 1 if "reins/" in job.env else 61  # elsewhere, a tick is one step of each lane
     trainer, rows, progress = CisrTrainer(job, None), [], [0.0]
     while not trainer.done:
         rows.append(trainer.tick())

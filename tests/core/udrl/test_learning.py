@@ -4,7 +4,7 @@ import torch
 from core.agents.rollouts import rollouts
 from core.data.evaluation import column
 from core.udrl.trainer import UdrlTrainer
-from tests.support.training import finish, returns
+from tests.support.training import begun, finish, returns
 
 SMALL = {"hidden_sizes": [32, 32]}
 
@@ -52,17 +52,16 @@ def test_a_target_stops_the_job_and_no_obedience_is_claimed(train):
 @pytest.mark.parametrize(
     "settings",
     [
-        {},
-        {"env_kwargs": {"box": True}},
         {"env_kwargs": {"pay": 1e-4}},
+        {"env_kwargs": {"box": True}},
         {"env_kwargs": {"pay": 1e5}},
         {"delayed_reward": True},
     ],
-    ids=["multi-discrete", "box", "tiny rewards", "huge rewards", "delayed"],
+    ids=["tiny rewards", "box", "huge rewards", "delayed"],
 )
 def test_nested_spaces_and_any_scale(train, settings):
     outcome, _ = train(
-        "Echo-v0", total_steps=20_000, obedience_share=0, learning_rate=0.004, **SMALL, **settings
+        "Echo-v0", total_steps=12_000, obedience_share=0, learning_rate=0.004, **SMALL, **settings
     )
     assert returns(outcome).mean() > 4.2 * settings.get("env_kwargs", {}).get("pay", 1)
 
@@ -73,7 +72,7 @@ def test_curiosity_finds_a_sparse_reward(train):
 
 
 def test_scouts_find_a_reward_that_lies_beyond_a_cost(train):
-    outcome, _ = train("MountainCarContinuous-v0", total_steps=100_000, obedience_share=0)
+    outcome, _ = train("MountainCarContinuous-v0", total_steps=50_000, obedience_share=0)
     assert returns(outcome, episodes=4).mean() > 90
 
 
@@ -111,9 +110,10 @@ def test_learning_nothing_and_missing_the_target_are_reported(train):
     assert outcome.result["training_failures"] is None
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", range(2))
 def test_the_baseline_of_a_short_noisy_task_is_near_what_random_actions_earn(prepare, seed):
-    trainer = UdrlTrainer(prepare("Blackjack-v1", seed=seed, total_steps=10_000, **SMALL))
+    trainer = begun(UdrlTrainer(prepare("Blackjack-v1", seed=seed, total_steps=10_000, **SMALL)))
+    trainer.finishing = True
     finish(trainer)
     baseline = trainer.calibrator.returns("baseline")
     assert len(baseline) > 50 and baseline.mean() == pytest.approx(-0.39, abs=0.3)

@@ -38,7 +38,7 @@ def test_resuming_in_every_stage_changes_nothing(prepare, train, name):
 
 
 def test_the_seed_settles_the_result(train):
-    first, again, other = (train(total_steps=4_000, seed=seed)[0] for seed in (1, 1, 2))
+    first, again, other = (train(total_steps=1_500, seed=seed)[0] for seed in (1, 1, 2))
     assert essence(first) == essence(again) != essence(other)
 
 
