@@ -44,6 +44,8 @@ def run(task: Task, seed: int, checks: bool = True, **params: Any) -> Json:
 
     curve.add(trainer.steps, lambda: ask(task.episodes)["mean"])
     result = curve.result()
+    if task.commands:
+        result["commands"] = [ask(2 * PROMISE_EPISODES, *command) for command in task.commands]
     if not checks:
         return result
     lowest, highest = agent.facts["calibrated_range"]
@@ -51,6 +53,4 @@ def run(task: Task, seed: int, checks: bool = True, **params: Any) -> Json:
     promised = [desired for desired in tried if agent.seen_to_do(desired, None)]
     result |= {"range": highest - lowest, "warnings": len(outcome.warnings)}
     result["promises"] = [ask(PROMISE_EPISODES, desired) for desired in promised]
-    if task.commands:
-        result["commands"] = [ask(2 * PROMISE_EPISODES, *command) for command in task.commands]
     return result

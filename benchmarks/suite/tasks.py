@@ -12,6 +12,16 @@ import minigrid  # noqa: F401
 import numpy as np
 from minatar.gym import register_envs
 
+from examples.shop.shop import LARGEST_ORDER, Shop
+
+
+class ShopOfAmounts(Shop):
+    def __init__(self, largest: float = LARGEST_ORDER):
+        super().__init__()
+        self.action_space = gym.spaces.Box(0, largest, (1,))
+
+
+gym.register("ShopOfAmounts-v0", ShopOfAmounts)
 register_envs()
 
 Json = dict[str, Any]

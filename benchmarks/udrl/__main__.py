@@ -9,7 +9,7 @@ from benchmarks.udrl import report
 from benchmarks.udrl.runs import FIRST_SEED_ONLY, RUNS
 
 RESULTS = Path(__file__).with_name("results.json")
-SEEDS = [401, 402, 403]
+SEEDS = [901, 902, 903]
 
 parser = argparse.ArgumentParser("python -m benchmarks.udrl", description=__doc__)
 parser.add_argument("names", nargs="*", help=f"beginnings of: {', '.join(RUNS)} (default: all)")
