@@ -29,7 +29,8 @@ def score(runs: list[Json]) -> float:
 
 
 def each_seed(runs: list[Json]) -> str:
-    return f"**{score(runs):.4g}** ({listed(run['score'] for run in runs)})"
+    form = ".0f" if abs(score(runs)) >= 1000 else ".4g"
+    return f"**{score(runs):{form}}** ({listed((run['score'] for run in runs), form)})"
 
 
 def seconds_to(target: float, run: Json) -> float:
