@@ -83,7 +83,7 @@ class LogSettings(Settings):
 BUDGETS: dict[str, dict[str, int]] = {
     "Acrobot-v1": {"total_steps": 300_000},
     "Blackjack-v1": {"total_steps": 100_000},
-    "CartPole-v1": {"total_steps": 200_000},
+    "CartPole-v1": {"total_steps": 400_000},
     "CliffWalking-v1": {"total_steps": 100_000, "episode_limit": 200},
     "FrozenLake-v1": {"total_steps": 300_000},
     "LunarLander-v3": {"total_steps": 1_000_000},
