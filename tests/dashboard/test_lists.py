@@ -29,6 +29,7 @@ def test_cancel_names_its_job_and_asks_and_the_row_stays_under_the_pointer(page,
     reins.post(f"jobs/{second}/cancel")
     page.on("dialog", lambda dialog: dialog.accept())
     cancel.click()
+    expect(page.get_by_role("row").filter(has_text=second)).to_contain_text("Delete")
     row.get_by_role("button", name="Delete").click()
     expect(row).to_have_count(0)
     assert page.evaluate("window.hacked") is None
