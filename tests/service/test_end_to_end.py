@@ -26,9 +26,9 @@ def stack(request, new_stack):
 
 
 def test_both_algorithms_learn_and_everything_outlives_a_restart(stack):
-    pole = stack.run(udrl() | {"params": {"target_return": 150}})
+    pole = stack.run(udrl() | {"params": {"target_return": 300}})
     agent_id = pole["result"]["agent_id"]
-    assert stack.post(f"agents/{agent_id}/rollouts", {"seed": 0})["mean_return"] > 120
+    assert stack.post(f"agents/{agent_id}/rollouts", {"seed": 0})["mean_return"] > 250
 
     lake = stack.run(cisr() | {"params": {"teachers": ["none", "back:6"]}})
     alone, taught = lake["result"]["teachers"]

@@ -110,7 +110,7 @@ def test_learning_nothing_and_missing_the_target_are_reported(train):
     assert outcome.result["training_failures"] is None
 
 
-@pytest.mark.parametrize("seed", range(2))
+@pytest.mark.parametrize("seed", range(3))
 def test_the_baseline_of_a_short_noisy_task_is_near_what_random_actions_earn(prepare, seed):
     trainer = begun(UdrlTrainer(prepare("Blackjack-v1", seed=seed, total_steps=10_000, **SMALL)))
     trainer.finishing = True
