@@ -15,13 +15,15 @@ def commanded(env: str, steps: int, *returns: float) -> Task:
 
 
 SHORT = {
+    "Acrobot": Task("Acrobot-v1", 50_000, 30),
     "HalfCheetah": Task("HalfCheetah-v5", 150_000, 5),
     "Hopper": Task("Hopper-v5", 150_000, 5),
+    "LunarLander": Task("LunarLander-v3", 100_000, 30),
+    "LunarLanderContinuous": Task("LunarLanderContinuous-v3", 300_000, 30),
     "MountainCar": Task("MountainCar-v0", 100_000, 30),
     "MountainCarContinuous": Task("MountainCarContinuous-v0", 100_000, 5),
     "Pendulum": Task("Pendulum-v1", 50_000, 30),
     "Shop": Task("ShopOfAmounts-v0", 200_000),
-    "Shop, with orders up to 200": Task("ShopOfAmounts-v0", 200_000, kwargs={"largest": 200}),
     "Taxi": Task("Taxi-v4", 100_000, 30),
     "CartPole's miss": commanded("CartPole-v1", 100_000, 100, 200, 300, 400),
     "LunarLander's miss": commanded("LunarLander-v3", 1_000_000, *range(0, 251, 50)),
@@ -30,6 +32,7 @@ SHORT = {
 }
 """One with commands is scored by an episode's mean miss of them, and the others by the return."""
 MISSES = [name for name, task in SHORT.items() if task.commands]
+CONTROL = ["Acrobot", "LunarLander", "LunarLanderContinuous"]
 
 
 class Ablation(NamedTuple):
@@ -41,17 +44,18 @@ class Ablation(NamedTuple):
 ABLATIONS = {
     "Scouts": Ablation(["MountainCar", "MountainCarContinuous"], {"udrl.fast.SCOUT_UNTIL": 0}),
     "Curiosity": Ablation(["MountainCar", "Taxi"], {"udrl.fast.Fast._curiosity": lambda *_: 0}),
-    "A window of rounds": Ablation(["HalfCheetah", "Shop"], {"udrl.fitting.WINDOW_ROUNDS": 1}),
+    "A window of rounds": Ablation(
+        ["HalfCheetah", "Shop", *CONTROL], {"udrl.fitting.WINDOW_ROUNDS": 1}
+    ),
     "Means kept in bounds": Ablation(
         ["HalfCheetah", "Shop"], {"udrl.lessons.within_bounds": lambda means, _: means}
     ),
     "Noise that adapts": Ablation(["HalfCheetah", "Shop"], {"udrl.earning.STD_SPEED": 0}),
-    "The critic's layer norm": Ablation(["Pendulum", "Shop"], {"udrl.critic.activation": silu}),
+    "The critic's layer norm": Ablation(
+        ["Pendulum", "Shop", *CONTROL], {"udrl.critic.activation": silu}
+    ),
     "Rare events at full size": Ablation(
         ["Hopper", "Shop"], {"udrl.lessons.CALMING": 0, "udrl.lessons.LARGEST_ADVANTAGE": 3}
-    ),
-    "Settled inputs magnified": Ablation(
-        ["Pendulum", "Shop", "Shop, with orders up to 200"], {"nn.layers.Normaliser.NARROW": 0}
     ),
     "Rounds of relief": Ablation(
         MISSES, {"udrl.practice.RELIEF_EVERY": 10**9, "udrl.practice.WARM_UP": 0}

@@ -16,9 +16,9 @@ from examples.shop.shop import LARGEST_ORDER, Shop
 
 
 class ShopOfAmounts(Shop):
-    def __init__(self, largest: float = LARGEST_ORDER):
+    def __init__(self):
         super().__init__()
-        self.action_space = gym.spaces.Box(0, largest, (1,))
+        self.action_space = gym.spaces.Box(0, LARGEST_ORDER, (1,))
 
 
 gym.register("ShopOfAmounts-v0", ShopOfAmounts)

@@ -168,20 +168,6 @@ class Encoder(nn.Module):
         for part in self._parts:
             part.observe(batch)
 
-    def narrow(self, batch: Batch) -> None:
-        """Magnify the amounts that have settled in a small range, with no change in the outputs.
-
-        Otherwise the wild states of early training would leave the later ones looking all alike.
-        """
-        part = self._parts[-1] if self._parts else None
-        if self.linear and isinstance(part, Quantities) and (normaliser := part.normaliser):
-            mean, gain = normaliser.mean.clone(), normaliser.gain
-            normaliser.narrow(part.amounts(batch))
-            first = sum(image.width for image in self._parts[:-1])
-            weights = self.linear.weight.data[first : first + part.width]
-            self.linear.bias.data += (normaliser.mean - mean) * gain @ weights
-            weights *= (gain / normaliser.gain).T
-
     def forward(self, batch: Batch, *extra: Tensor) -> Tensor:
         linear, lookup = self.linear, self.lookup
         terms = [lookup(batch)] if lookup else []

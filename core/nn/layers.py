@@ -63,8 +63,6 @@ class Normaliser(nn.Module):
     """Standardises each column by all the rows that it has been shown."""
 
     BOUND = 10.0
-    NARROW, FORGETTING = 0.04, 0.1
-    """Under this share of its variance, a column forgets this share of its past at a time."""
     mean: Tensor
     gain: Tensor
     variance: Tensor
@@ -79,18 +77,8 @@ class Normaliser(nn.Module):
 
     def observe(self, rows: Tensor) -> None:
         self.count += rows.shape[-2]
-        self._follow(
-            *torch.var_mean(rows, -2, correction=0, keepdim=True), rows.shape[-2] / self.count
-        )
-
-    def narrow(self, rows: Tensor) -> None:
-        """Forget some of the past of each column that now varies far less than it did."""
         variance, mean = torch.var_mean(rows, -2, correction=0, keepdim=True)
-        narrowed = (variance > 0) & (variance < self.NARROW * self.variance)
-        self._follow(variance, mean, self.FORGETTING * narrowed)
-
-    def _follow(self, variance: Tensor, mean: Tensor, share: Tensor) -> None:
-        shift = mean - self.mean
+        share, shift = rows.shape[-2] / self.count, mean - self.mean
         self.mean += share * shift
         self.variance = (1 - share) * (self.variance + share * shift**2) + share * variance
         # A column that has not yet varied, beyond rounding, is left in its own units.

@@ -75,7 +75,6 @@ class Fitting(Stateful, ABC):
         # Not before the labels: a change of units upsets a network until it is fitted again.
         for network in (*self.judged, self.critic.network):
             network.encoder.observe(rows)
-            network.encoder.narrow(rows)
 
     @staticmethod
     def own_rows(batch: Batch, own: np.ndarray) -> Batch:
