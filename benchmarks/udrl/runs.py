@@ -19,6 +19,7 @@ TARGETS = {LANDER: 200, "Acrobot-v1": -100, "CartPole-v1": 475}
 SCORED = [
     "CartPole-v1",
     "LunarLanderContinuous-v3",
+    "Pendulum-v1",
     "Blackjack-v1",
     "CliffWalking-v1",
     "FrozenLake-v1",

@@ -18,7 +18,7 @@ WINDOW_ROUNDS, WINDOW_BYTES = 4, 2**26
 class Settings:
     total_steps: int = 500_000
     evaluation_episodes: int = 16
-    calibration_share: float = 0.05
+    calibration_share: float = 0.08
     delayed_reward: bool = False
     episodes_per_round: int = 16
     evaluate_every: int = 0
@@ -87,7 +87,7 @@ BUDGETS: dict[str, dict[str, int]] = {
     "CliffWalking-v1": {"total_steps": 100_000, "episode_limit": 200},
     "FrozenLake-v1": {"total_steps": 300_000},
     "LunarLander-v3": {"total_steps": 1_000_000},
-    "LunarLanderContinuous-v3": {"total_steps": 600_000},
+    "LunarLanderContinuous-v3": {"total_steps": 1_000_000},
     "Pendulum-v1": {"total_steps": 300_000},
     "Taxi-v4": {"total_steps": 700_000},
     "reins/FrozenLake-v0": {"total_steps": 300_000},

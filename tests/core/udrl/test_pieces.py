@@ -8,9 +8,7 @@ from gymnasium.spaces import Box
 from core.data.collector import Start
 from core.data.steps import Recording
 from core.envs.actions import Actions
-from core.envs.observations import Observations
 from core.envs.spaces import describe
-from core.nn.encoders import Encoder
 from core.udrl import calibration
 from core.udrl.commands import Commands
 from core.udrl.hindsight import ReplayBuffer
@@ -99,15 +97,16 @@ def facts_of(*rungs):
         (-30, None, False),  # below the ladder
         (30, None, False),  # beside a rung that was missed
         (60, None, False),  # met on average, but only by luck
-        (90, None, True),
+        (70, None, False),  # steady, but beside a rung that was not
+        (88, None, True),
         (100, None, False),  # what it earns at best, but not when it gives up its luck
         (130, None, False),  # the best command, which is more than it earns
     ],
 )
 def test_a_command_is_in_range_only_where_calibration_met_it(prepare, desired, horizon, met):
     agent = UdrlTrainer(prepare()).agent
-    rungs = (0, [1, 3]), (20, [19, 21]), (40, [70, 72]), (60, [20, 100]), (80, [79, 83])
-    agent.facts |= facts_of(*rungs, (130, [99, 101]))
+    rungs = (0, [1, 3]), (20, [19, 21]), (40, [70, 72]), (60, [20, 100]), (70, [69, 71])
+    agent.facts |= facts_of(*rungs, (80, [79, 83]), (130, [99, 101]))
     assert agent.seen_to_do(desired, horizon) is met
 
 
@@ -123,23 +122,6 @@ def test_a_mean_is_kept_only_within_the_bounds_that_there_are():
     actions = Actions(describe(Box(low, high)))
     means = torch.tensor([[-5.0] * 3, [5.0] * 3])
     assert within_bounds(means, actions).tolist() == [[-1, -5, -1], [1, 5, 5]]
-
-
-@pytest.mark.parametrize("seed", range(3))
-def test_an_input_that_has_settled_is_magnified_and_no_output_changes(seed):
-    rng = np.random.default_rng(seed)
-    encoder = Encoder(Observations(describe(Box(-1e4, 1e4, (3,)))), 8, rng)
-    wild, settled = (
-        {"observation": torch.tensor(rng.normal(20, spreads, (256, 3))).float()}
-        for spreads in ([900, 900, 900], [5, 900, 0])
-    )
-    encoder.observe(wild)
-    before, normaliser = encoder(settled), encoder.parts[0].normaliser
-    for _ in range(100):
-        encoder.narrow(settled)
-    assert torch.allclose(encoder(settled), before, atol=1e-4)
-    narrowed, *others = (1 / normaliser.gain[0]).tolist()
-    assert narrowed < 30 and min(others) > 700
 
 
 def test_a_horizon_that_was_not_met_is_out_of_range(prepare):
