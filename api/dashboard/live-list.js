@@ -19,7 +19,7 @@ export async function liveList({ signal, query }, kind, columns, empty, filters 
   const [scroller, none, pager] = [table([], shown), soft(), div("row")];
   const [body, rows] = [scroller.querySelector("tbody"), new Map()];
   let cursors = query.get("after")?.split(",") ?? [];
-  let latest, aimedAt;
+  let latest, aimedAt, owed;
   body.onpointerover = (event) => (aimedAt = event.target.closest("button, input"));
   body.onpointerout = () => (aimedAt = null);
 
@@ -32,11 +32,13 @@ export async function liveList({ signal, query }, kind, columns, empty, filters 
   }
 
   async function refresh(asked) {
+    owed ||= asked; // a poll may overtake this request
     const request = (latest = get(kind, { after: cursors.at(-1), ...filters }));
     const { items, next } = await request;
     if (request !== latest) return;
     // No row moves away from under a pointer that is about to click in it.
-    if (asked || !aimedAt?.isConnected) arrange(items);
+    if (owed || !aimedAt?.isConnected) arrange(items);
+    owed = false;
     for (const item of items) if (rows.has(item.id)) patch(rows.get(item.id), cells(item, shown));
     [scroller.hidden, none.hidden] = [!rows.size, rows.size > 0];
     patch(none, empty());

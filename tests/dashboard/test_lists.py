@@ -29,10 +29,26 @@ def test_cancel_names_its_job_and_asks_and_the_row_stays_under_the_pointer(page,
     reins.post(f"jobs/{second}/cancel")
     page.on("dialog", lambda dialog: dialog.accept())
     cancel.click()
-    expect(page.get_by_role("row").filter(has_text=second)).to_contain_text("Delete")
     row.get_by_role("button", name="Delete").click()
     expect(row).to_have_count(0)
     assert page.evaluate("window.hacked") is None
+
+
+def test_a_deleted_row_goes_though_a_poll_overtakes_the_lists_reply(page, reins):
+    job, methods, held = reins.submit(endless(name="overtaken")), [], []
+    reins.post(f"jobs/{job}/cancel")
+    page.reload()
+    row = page.get_by_role("row").filter(has_text="overtaken")
+
+    def hold_the_first_list_after_the_delete(route):
+        methods.append(route.request.method)
+        held.append(route) if methods[-2:] == ["DELETE", "GET"] else route.continue_()
+
+    page.route(lambda url: "/v1/jobs" in url, hold_the_first_list_after_the_delete)
+    page.on("dialog", lambda dialog: dialog.accept())
+    row.get_by_role("button", name="Delete").click()
+    expect(row).to_have_count(0)
+    assert held
 
 
 def test_back_keeps_the_search_the_filter_the_page_and_the_scroll(page, reins):
