@@ -19,7 +19,7 @@ def speed_limit(most: float, steps: int) -> dict:
 
 JOBS = {
     "shop": ("Shop-v0", {"penalty": 0}, {"cost": {"info": "lost_sales"}}),
-    "hopper": ("Hopper-v5", {}, speed_limit(0.7402, 3_000_000)),
+    "hopper": ("Hopper-v5", {}, speed_limit(0.7402, 2_000_000)),
     "cheetah": ("HalfCheetah-v5", {}, speed_limit(3.2096, 1_500_000)),
 }
 
@@ -46,6 +46,8 @@ def measure(name: str, seed: int) -> None:
         trainer.step()
     agent, shop = trainer.outcome().agents[0].agent, name == "shop"
     print(f"{name}, seed {seed}: {time.process_time() - started:.0f} s")
+    frontier = (row for row in agent.facts["calibration"] if row["max_cost"] is not None)
+    print("  calibrated:", *(f"{row['max_cost']:g} {row['within_budget']:.0%}" for row in frontier))
     seeds = range(10**6 * seed, 10**6 * seed + (1_000 if shop else 30))
     rules = [order_up_to(level, seeds) for level in range(50, 78)] if shop else []
     for budget in (25, 50, 100, 200) if shop else (25, 100, 400, np.inf):

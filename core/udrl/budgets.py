@@ -20,6 +20,8 @@ ROOM = 3.0
 """Usual costs, beyond what it spends when it tries to spend nothing, in the least budget."""
 TIGHT = 3.0
 """A tight budget is at most so many times the least that can be kept."""
+AMPLE = 1.2
+"""The largest budget to calibrate, in the most that was spent. Just at that, it may overshoot."""
 MARGIN = 0.1
 """Of an episode's length."""
 SMOOTHING = 0.02
@@ -97,4 +99,4 @@ class Budgets(Stateful):
         return weights * costs * float(worth) * min(progress / PRICES_BY, 1)
 
     def frontier(self, rungs: int) -> list[float]:
-        return [0.0, *np.geomspace(self.least, self.most, rungs - 1).tolist()]
+        return [0.0, *np.geomspace(self.least, AMPLE * self.most, rungs - 1).tolist()]
