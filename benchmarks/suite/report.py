@@ -46,9 +46,9 @@ def beside_peers(results: Results, tasks: Json) -> str:
             continue
         target = max(map(score, filter(None, peers)))
         shares.append((score(ours) - score(random)) / (target - score(random)))
-        own = median(seconds_to(target, run) for run in ours)
-        # Runs from a faster machine are stored with their scores alone.
+        # Runs from another machine are stored with their scores alone.
         timed = [[run for run in runs if "curve" in run] for runs in (ours, *peers)]
+        own = median(seconds_to(target, run) for run in timed[0])
         theirs = [
             median(min(seconds_to(target, run), run["seconds"]) for run in runs)
             for runs in timed[1:]
