@@ -20,7 +20,7 @@ params:
   cost_limit: 25
   students: 1
   units: 10
-  steps_per_unit: 300000
+  steps_per_unit: 200000
   test_episodes: 20
   curve_episodes: 2
   teachers:

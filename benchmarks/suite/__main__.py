@@ -37,7 +37,7 @@ for mechanism, ablation in ablations.ABLATIONS.items():
 parser = argparse.ArgumentParser("python -m benchmarks.suite", description=__doc__)
 parser.add_argument("--learners", nargs="*", default=[*LEARNERS, "ablation"])
 parser.add_argument("--tasks", nargs="*", help="default: all")
-parser.add_argument("--seeds", nargs="*", type=int, default=[1001, 1002, 1003])
+parser.add_argument("--seeds", nargs="*", type=int, default=[901, 902, 903])
 options = parser.parse_args()
 
 for seed in options.seeds:

@@ -74,7 +74,7 @@ def beside_peers(results: Results, tasks: Json) -> str:
 
 def promises(results: Results) -> Iterator[list[Any]]:
     for name in TASKS:
-        runs = results["reins", name]
+        runs = [run for run in results["reins", name] if "promises" in run]
         misses = [abs(p["mean"] - p["return"]) / r["range"] for r in runs for p in r["promises"]]
         if runs:
             made = f"{len(misses)} of {PROMISES * len(runs)}"

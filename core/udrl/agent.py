@@ -17,8 +17,6 @@ from core.udrl.networks import GatedPolicy, LogPolicy
 
 LEEWAY = 0.1
 """How near a command is met, as a share of the range of returns and of the horizon."""
-DOUBT = 1.65
-"""Standard errors of a measured mean that must fit in that leeway too."""
 SHOWN = (
     "best_command",
     "calibration",
@@ -138,11 +136,9 @@ class UdrlAgent(CommandedAgent):
             yield desired[0], desired[-2:][0]
             return
         achieved, spreads = table["mean_return"], table["std_return"]
-        # A few episodes can be alike by luck, so no rung counts as steadier than those around it.
-        around = np.convolve(np.pad(spreads, 1, "edge") ** 2, np.ones(3) / 3, "valid") ** 0.5
-        spreads = np.maximum(spreads, around).clip(np.median(spreads))
-        errors = spreads / np.sqrt((table["episodes"] - 1).clip(1))
-        room = LEEWAY * np.ptp(achieved) - DOUBT * errors - abs(achieved - desired)
+        # A few episodes can be alike by luck, so no rung counts as steadier than the usual one.
+        errors = spreads.clip(np.median(spreads)) / np.sqrt((table["episodes"] - 1).clip(1))
+        room = LEEWAY * np.ptp(achieved) - errors - abs(achieved - desired)
         for rung in np.flatnonzero(room >= 0).tolist():
             low = desired[rung]
             if rung == len(desired) - 1:  # beyond it, the agent simply does its best

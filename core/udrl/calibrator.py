@@ -84,8 +84,8 @@ class Calibrator(Stateful):
     def begin_next(self, allowance: float, room: int, longest: int, choose: bool = True) -> bool:
         """Whether there is a further stage of calibration. They aim at `allowance` steps in all.
 
-        Two thirds go to the ladder, and the rest to choosing and the score. Any frontier takes as
-        many as those together. `room` is the most steps that are left.
+        A quarter go to choosing, half to the ladder and a quarter to the score. Any frontier takes
+        as many as those together. `room` is the most steps that are left.
         """
         played, (*lower, top), spare = self.played, self.ladder, float(room - longest)
         if self.frontier:
@@ -93,22 +93,22 @@ class Calibrator(Stateful):
         if "choose" not in played:
             lap = [each for command in lower[::-2] for each in (top, command)] or [top]
             commands = calibration.laps(
-                self.frontier[1::2] or lap, allowance / 12, 1 if lower else 4
+                self.frontier[1::2] or lap, allowance / 8, 1 if lower else 4
             )
             starts = self.starts(commands * choose)
             pairs = [start._replace(greedy=way) for start in starts for way in (False, True)]
-            self.play("choose", pairs, spare * (0.2 if lower else 0.5))
+            self.play("choose", pairs, spare * (0.3 if lower else 0.5))
         elif "calibrate" not in played:
             ways = [calibration.served(played["choose"][way::2], top) for way in (0, 1)]
             self.greedy ^= bool(is_better(ways[not self.greedy], ways[self.greedy], FAIRLY_SURE))
-            commands = calibration.laps(self.ladder[::-1], allowance / 1.5, 2) if lower else []
-            self.play("calibrate", self.starts(commands), spare * 0.8)
+            commands = calibration.laps(self.ladder[::-1], allowance / 2, 2) if lower else []
+            self.play("calibrate", self.starts(commands), spare * 0.75)
         elif self.frontier and "frontier" not in played:
             commands = calibration.laps(self.frontier, allowance, 2)
             self.play("frontier", self.starts(commands), spare * 0.85)
         elif "score" not in played:
             best = calibration.best_command(played["calibrate"], top)
-            commands = calibration.laps([best], allowance / (6 if lower else 3), 8)
+            commands = calibration.laps([best], allowance / (4 if lower else 2), 8)
             self.play("score", self.starts(commands), room)
         else:
             return False

@@ -18,7 +18,7 @@ WINDOW_ROUNDS, WINDOW_BYTES = 4, 2**26
 class Settings:
     total_steps: int = 500_000
     evaluation_episodes: int = 16
-    calibration_share: float = 0.08
+    calibration_share: float = 0.05
     delayed_reward: bool = False
     episodes_per_round: int = 16
     evaluate_every: int = 0

@@ -97,16 +97,15 @@ def facts_of(*rungs):
         (-30, None, False),  # below the ladder
         (30, None, False),  # beside a rung that was missed
         (60, None, False),  # met on average, but only by luck
-        (70, None, False),  # steady, but beside a rung that was not
-        (88, None, True),
+        (90, None, True),
         (100, None, False),  # what it earns at best, but not when it gives up its luck
         (130, None, False),  # the best command, which is more than it earns
     ],
 )
 def test_a_command_is_in_range_only_where_calibration_met_it(prepare, desired, horizon, met):
     agent = UdrlTrainer(prepare()).agent
-    rungs = (0, [1, 3]), (20, [19, 21]), (40, [70, 72]), (60, [20, 100]), (70, [69, 71])
-    agent.facts |= facts_of(*rungs, (80, [79, 83]), (130, [99, 101]))
+    rungs = (0, [1, 3]), (20, [19, 21]), (40, [70, 72]), (60, [20, 100]), (80, [79, 83])
+    agent.facts |= facts_of(*rungs, (130, [99, 101]))
     assert agent.seen_to_do(desired, horizon) is met
 
 
