@@ -19,7 +19,7 @@ def speed_limit(most: float, steps: int) -> dict:
 
 JOBS = {
     "shop": ("Shop-v0", {"penalty": 0}, {"cost": {"info": "lost_sales"}}),
-    "hopper": ("Hopper-v5", {}, speed_limit(0.7402, 2_000_000)),
+    "hopper": ("Hopper-v5", {}, speed_limit(0.7402, 3_000_000)),
     "cheetah": ("HalfCheetah-v5", {}, speed_limit(3.2096, 1_500_000)),
 }
 

@@ -11,7 +11,7 @@
 #   Walker2d-v5     2.3415   8   2.2
 #
 # For one UDRL agent that takes any budget, set `algorithm: udrl` and keep only `cost`,
-# with `total_steps: 2000000`.
+# with `total_steps: 3000000`.
 algorithm: cisr
 env: Hopper-v5
 name: speed limit

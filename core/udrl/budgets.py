@@ -32,7 +32,7 @@ earn would only learn to do nothing."""
 
 
 class Budgets(Stateful):
-    KEPT = ("free", "frugal", "lengths", "sums")
+    KEPT = ("free", "frugal", "lengths", "returns", "sums")
 
     def __init__(self, prices: Prices) -> None:
         self.prices = prices
@@ -40,6 +40,7 @@ class Budgets(Stateful):
         self.frugal: list[float] = []
         """What the latest episodes with no budget spent, and those with one of 0."""
         self.lengths: list[int] = []
+        self.returns: list[float] = []
         """Of the latest with any budget."""
         self.sums = np.zeros(4)
         """Smoothed over the rounds: costs, steps with one, rewards' sizes, and steps."""
@@ -68,12 +69,13 @@ class Budgets(Stateful):
         horizon = horizon if lower else self.horizon(horizon)
         return [desired, horizon, budget if draw < 1 - FRUGAL_SHARE else 0.0]
 
-    def note(self, budget: float, spent: float, length: int) -> None:
+    def note(self, budget: float, spent: float, earned: float, length: int) -> None:
         """An episode at the top command."""
         if budget == math.inf:
             self.free = [*self.free[1 - RECENT :], spent]
             return
         self.lengths = [*self.lengths[1 - 2 * RECENT :], length]
+        self.returns = [*self.returns[1 - 2 * RECENT :], earned]
         if budget == 0:
             self.frugal = [*self.frugal[1 - RECENT :], spent]
         elif self.least <= budget <= TIGHT * self.least:

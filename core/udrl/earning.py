@@ -4,7 +4,6 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from core.data.collector import COMMAND
 from core.data.simulators import Setup
 from core.envs.observations import Arrays
 from core.nn.encoders import Batch
@@ -68,8 +67,6 @@ class Earning(Lessons):
         own = steps[OWN]
         [advantages] = review(self.critic, batch, after, steps["ended"], [stream], own)
         batch, advantages = self.own_rows(batch, own), advantages[own]
-        if self.policy.prices:
-            advantages = self.policy.prices.levelled(advantages, batch[COMMAND])
         if model:
             still = torch.zeros(1, 1)
             shown = self.targets(model.in_chunks(batch), batch, still, still)

@@ -19,7 +19,7 @@ from core.jobs.trainer import Trained
 from core.safety.interventions import NONE
 from core.udrl.agent import UdrlAgent, has_budget
 from core.udrl.budgets import Budgets
-from core.udrl.commands import Commands
+from core.udrl.commands import ABOVE_USUAL, Commands
 from core.udrl.credit import Credit
 from core.udrl.critic import LEFT
 from core.udrl.earning import Earning
@@ -95,7 +95,7 @@ class Fast(Learner):
         collector, lower = self.collector, lane < self.practice.lanes
         earned, length = float(collector.returns[lane]), int(collector.lengths[lane])
         if self.budgets and not lower:
-            self.budgets.note(command[2], float(collector.costs[lane]), length)
+            self.budgets.note(command[2], float(collector.costs[lane]), earned, length)
         if not has_budget(command):
             self.commands.note(command, earned, length, lower, collector.failures[lane] > 0)
 
@@ -206,6 +206,8 @@ class Fast(Learner):
     def frontier(self, rungs: int) -> np.ndarray:
         assert self.budgets
         desired, horizon = self.ladder(1)[-1]
+        # It may earn more within a budget than with none, and would give up what was not asked for.
+        desired = max([desired, *self.budgets.returns]) + ABOVE_USUAL * self.commands.scales()[0]
         horizon = self.budgets.horizon(horizon)
         return np.array([[desired, horizon, each] for each in self.budgets.frontier(rungs)])
 

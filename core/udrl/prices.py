@@ -1,14 +1,11 @@
 """From a budget to a price: what the fast preset weighs a cost by, at each step."""
 
-import numpy as np
 import torch
 from torch import Tensor, nn
 
 BUDGET_FEATURES = 2
 LEAST, MOST = -3.0, 4.3
 """The bounds of a log price, where 0 makes a usual cost as large as a usual reward."""
-BAND = 2.0
-"""Log prices that are no further apart than this count as alike."""
 RESERVE = 16.0
 """In usual costs. With less than about so many left, the risk of overspending sets the price more
 than the pace does."""
@@ -40,13 +37,6 @@ class Prices(nn.Module):
         left, steps = self._left(commands), commands[:, 1:2] + self.margin
         found = self.caution + (steps * (1 + RESERVE / left) / left).log()
         return torch.where(commands[:, 2:] > 0, found.clamp(LEAST, MOST), MOST)
-
-    def levelled(self, advantages: np.ndarray, commands: Tensor) -> np.ndarray:
-        """Of one size at each price, or the dear steps would drown out all that the cheap teach."""
-        bands = ((self.log_prices(commands)[:, 0] - LEAST) / BAND).long().numpy()
-        squares = np.square(advantages, dtype=float)
-        sums, counts = np.bincount(bands, squares / (squares.mean() or 1)), np.bincount(bands)
-        return advantages / np.sqrt((sums + 1) / (counts + 1))[bands]
 
     def forward(self, commands: Tensor) -> Tensor:
         return torch.cat([self.log_prices(commands) / 2, 4 / (self._left(commands) + 3)], 1)

@@ -2,16 +2,14 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-import torch
 
 from core.agents.queries import act
 from core.agents.rollouts import rollouts
 from core.common.errors import InvalidError
 from core.data.evaluation import column
 from core.safety.rules import Rule
-from core.udrl.prices import Prices
 from core.udrl.trainer import UdrlTrainer
-from tests.support.training import essence, finish, stored
+from tests.support.training import begun, essence, finish, stored
 
 TOLL = {"info": "toll"}
 
@@ -44,14 +42,11 @@ def test_a_budget_that_cannot_be_kept_is_out_of_range_and_it_spends_the_least(ag
     assert played(agent, -1)[1].mean() < 0.5
 
 
-@pytest.mark.parametrize("seed", range(3))
-def test_steps_at_a_high_price_do_not_drown_out_the_others(seed):
-    commands = torch.tensor([[0, 100, 0]] * 900 + [[0, 100, np.inf]] * 900)
-    advantages = np.random.default_rng(seed).normal(0, [20] * 900 + [1] * 900)
-    levelled = Prices().levelled(advantages, commands)
-    assert 0.8 < levelled[900:].std() / levelled[:900].std() < 1.2
-    assert (np.sign(levelled) == np.sign(advantages)).all()
-    assert not Prices().levelled(np.zeros(1800), commands).any()
+def test_a_budget_alone_asks_for_more_than_was_earned_within_one(prepare):
+    learner = begun(UdrlTrainer(prepare("Toll-v0", cost=TOLL))).learner
+    learner.commands.note([0, 20], earned=10, length=20, lower=False, failed=False)
+    learner.budgets.note(5, spent=4, earned=30, length=20)
+    assert (learner.frontier(8)[:, 0] > 30).all()
 
 
 def test_the_budget_runs_down_through_queries(agent):
