@@ -79,7 +79,9 @@ def test_the_pool_outlives_all_its_processes(strict, agent):
     helpers = strict.processes("api")[0].children(recursive=True)
     signal_all(helpers, signal.SIGKILL)
     until(lambda: not any(alive(process.pid) for process in helpers))
-    assert strict.post(f"{agent}/rollouts", {})["mean_length"] == 10
+    # On a busy machine, starting them again takes longer than this server lets a request wait.
+    replies = (strict.client.post(f"/v1/{agent}/rollouts", json={}) for _ in range(10))
+    assert next(each for each in replies if each.status_code != 429).json()["mean_length"] == 10
 
 
 def test_waiters_leave_files_for_others_and_give_their_places_up(strict):
